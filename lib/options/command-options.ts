@@ -1,12 +1,8 @@
+import type { ErrorClass, ErrorPredicate, ForcedState, KeyFunction } from '../engine/settings.js';
 import type { Duration, Numeric } from './schema-parts.js';
 
-/* oxlint-disable typescript/no-explicit-any -- users annotate these with their own types */
-export type ErrorPredicate = (error: any) => boolean;
-export type KeyFunction = (...args: any[]) => string | number;
+// oxlint-disable-next-line typescript/no-explicit-any -- users annotate it with their own types
 export type FallbackFunction = (...args: any[]) => unknown;
-/* oxlint-enable typescript/no-explicit-any */
-export type ErrorClass = abstract new (...args: never[]) => unknown;
-export type ForcedState = 'open' | 'closed';
 export type ReturnKind = 'promise' | 'observable';
 
 export interface CircuitBreakerOptions {

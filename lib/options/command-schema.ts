@@ -1,10 +1,6 @@
 import * as v from 'valibot';
-import type {
-  ErrorClass,
-  ErrorPredicate,
-  FallbackFunction,
-  KeyFunction,
-} from './command-options.js';
+import type { ErrorClass, ErrorPredicate, KeyFunction } from '../engine/settings.js';
+import type { FallbackFunction } from './command-options.js';
 import {
   callback,
   count,

@@ -23,6 +23,12 @@ export class Mistakes {
     return result.success ? result.output : undefined;
   }
 
+  copy(): Mistakes {
+    const copy = new Mistakes();
+    for (const line of this.found) copy.found.add(line);
+    return copy;
+  }
+
   throwIfAny(): void {
     if (this.found.size > 0) throw new ResilienceConfigError([...this.found]);
   }

@@ -91,7 +91,7 @@ export const flag: Schema<boolean> = v.pipe(
   v.transform((input) => input === true || input === 'true'),
 );
 
-export const name: Schema<string> = v.custom(
+export const name: Schema<string> = v.custom<string>(
   (input) => typeof input === 'string' && input.trim() !== '',
   mustBe('a string that is not empty'),
 );

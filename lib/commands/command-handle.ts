@@ -1,0 +1,36 @@
+import type { CircuitState } from '../engine/breaker/circuit-breaker.js';
+import type { EffectiveOptions, ForcedState } from '../engine/settings.js';
+import type { PolicyOptions } from '../options/command-options.js';
+import type { Duration } from '../options/schema-parts.js';
+import type { CommandStats } from './command-stats.js';
+
+export interface OverrideOptions {
+  /** Undoes the change after this long. Default: it lasts until it is undone. */
+  for?: Duration;
+}
+
+/** The change is already in force in this process; this tells how far it has gone beyond. */
+export interface Receipt {
+  /** `local` without a `fleet`; otherwise `stored` for every replica, or `failed`. It never rejects. */
+  readonly delivery: Promise<'local' | 'stored' | 'failed'>;
+}
+
+/** Reads and steers one command while the app runs. */
+export interface CommandHandle {
+  readonly key: string;
+  /** Reflects a force. */
+  readonly state: CircuitState;
+  readonly forced: ForcedState | undefined;
+  readonly options: EffectiveOptions;
+  /** Holds the circuit open or closed; `undefined` releases it. */
+  force(state: ForcedState | undefined, options?: OverrideOptions): Receipt;
+  /** Closes the circuit and clears its window. */
+  reset(): void;
+  /** Throws if the options are wrong. State is kept, and running calls keep their options. */
+  configure(changes: PolicyOptions, options?: OverrideOptions): Receipt;
+  /** Undoes `force` and `configure`. */
+  clearOverrides(): Receipt;
+  /** Removes the cached value for which `cache.keyBy` returned this key. */
+  evict(key: string | number): void;
+  stats(): CommandStats;
+}

@@ -1,0 +1,66 @@
+import type { Command } from '../engine/command.js';
+import {
+  Activity,
+  COUNTERS,
+  type ActivityName,
+  type CounterName,
+  type OutcomeName,
+} from '../engine/counters.js';
+import { percentile, type Histogram } from '../engine/stats/histogram.js';
+
+type CountName = OutcomeName | 'fallbackSuccess' | 'fallbackFailure';
+
+/** Milliseconds. Percentiles are within 3.2% of the exact ones; all are zero without samples. */
+export interface Latency {
+  readonly count: number;
+  readonly mean: number;
+  readonly min: number;
+  readonly p50: number;
+  readonly p90: number;
+  readonly p95: number;
+  readonly p99: number;
+  readonly max: number;
+}
+
+export interface CommandStats {
+  /** Bodies that are running now. */
+  readonly active: number;
+  /** Those of `active` whose call has already timed out or been cancelled. */
+  readonly overdue: number;
+  readonly queued: number;
+  /** How long bodies ran, over the last 30 to 60 seconds. */
+  readonly latency: Latency;
+  /** Since the boot. Each call adds to exactly one outcome, and perhaps to a fallback count. */
+  readonly counts: Readonly<Record<CountName, number>>;
+  /** Since the boot: what the policies did on the way. */
+  readonly activity: Readonly<Record<Exclude<ActivityName, CountName>, number>>;
+}
+
+export function summarise(histogram: Histogram): Latency {
+  const { count, sum, min, max } = histogram;
+  const at = (percent: number): number => percentile(histogram, percent);
+  return {
+    count,
+    mean: count === 0 ? 0 : sum / count,
+    min,
+    p50: at(50),
+    p90: at(90),
+    p95: at(95),
+    p99: at(99),
+    max,
+  };
+}
+
+export function readStats({ stats, queued, engine }: Command): CommandStats {
+  const totals = COUNTERS.map((name, counter) => [name, stats.counts.total(counter)] as const);
+  const table = (rows: typeof totals): Record<CounterName, number> =>
+    Object.fromEntries(rows) as Record<CounterName, number>;
+  return {
+    active: stats.active.value,
+    overdue: stats.overdue,
+    queued,
+    latency: summarise(stats.runningLatency(engine.clock.now())),
+    counts: table(totals.slice(0, Activity.fallbackFailure + 1)),
+    activity: table(totals.slice(Activity.fallbackFailure + 1)),
+  };
+}

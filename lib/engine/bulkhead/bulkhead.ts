@@ -1,0 +1,130 @@
+import { LinkedList, type Linked } from '../linked-list.js';
+import type { BulkheadLimits } from '../settings.js';
+import { AdaptiveLimit } from './adaptive-limit.js';
+
+export interface Waiter extends Linked<Waiter> {
+  /** The enclosing call's slot, which this one may borrow when it is free. */
+  readonly lender: Slot | undefined;
+  /** The waiter has left the queue and must release the slot. */
+  grant(slot: Slot): void;
+}
+
+/** Room for one piece of work. A nested call borrows it, and it stays taken until both are done. */
+export class Slot {
+  released: boolean = false;
+  lent: boolean = false;
+  borrowers: Set<Waiter> | undefined = undefined;
+
+  constructor(
+    readonly bulkhead: Bulkhead,
+    readonly lender: Slot | undefined,
+  ) {}
+
+  isHeldIn(bulkhead: Bulkhead): boolean {
+    return this.bulkhead === bulkhead && !this.released;
+  }
+}
+
+export class Bulkhead {
+  /** Slots that are taken. A borrowed slot counts once. */
+  active: number = 0;
+  /** `maxConcurrent`, or less while it is adaptive. */
+  limit: number = 0;
+  private adaptive: AdaptiveLimit | undefined = undefined;
+  private readonly queue = new LinkedList<Waiter>();
+  private readonly returnedLoans: Slot[] = [];
+  private granting: boolean = false;
+
+  constructor(private limits: BulkheadLimits) {
+    this.configure(limits);
+  }
+
+  get queued(): number {
+    return this.queue.size;
+  }
+
+  configure(limits: BulkheadLimits): void {
+    this.limits = limits;
+    this.adaptive = limits.adaptive ? (this.adaptive ?? new AdaptiveLimit()) : undefined;
+    this.updateLimit();
+    this.grantWaiters();
+  }
+
+  hasRoom(lender: Slot | undefined): boolean {
+    return (
+      (lender !== undefined && !lender.lent) || (this.active < this.limit && this.queue.size === 0)
+    );
+  }
+
+  /** Only after `hasRoom`. */
+  take(lender: Slot | undefined): Slot {
+    if (lender === undefined || lender.lent || lender.released) {
+      this.active++;
+      return new Slot(this, undefined);
+    }
+    lender.lent = true;
+    return new Slot(this, lender);
+  }
+
+  /** Returns false if the queue is full. */
+  enqueue(waiter: Waiter): boolean {
+    if (this.queue.size >= this.limits.maxQueue) return false;
+    this.queue.add(waiter);
+    if (waiter.lender !== undefined) (waiter.lender.borrowers ??= new Set()).add(waiter);
+    return true;
+  }
+
+  dequeue(waiter: Waiter): void {
+    this.queue.remove(waiter);
+    waiter.lender?.borrowers!.delete(waiter);
+  }
+
+  release(slot: Slot): void {
+    slot.released = true;
+    if (slot.lent) return;
+    const { lender } = slot;
+    if (lender === undefined) {
+      this.active--;
+    } else {
+      lender.lent = false;
+      if (lender.released) return this.release(lender);
+      if (lender.borrowers?.size) this.returnedLoans.push(lender);
+    }
+    if (this.queue.size > 0) this.grantWaiters();
+  }
+
+  /** Only time spent running tells an adaptive limit anything. */
+  recordRun(startedAt: number, now: number, timedOut: boolean): void {
+    if (this.adaptive === undefined) return;
+    if (timedOut) this.adaptive.recordTimeout(startedAt, now);
+    else this.adaptive.recordSuccess(startedAt, now, this.active);
+    this.updateLimit();
+  }
+
+  private updateLimit(): void {
+    const { maxConcurrent } = this.limits;
+    this.limit = this.adaptive?.limitBelow(maxConcurrent) ?? maxConcurrent;
+  }
+
+  /** A loop, not recursion: a whole queue of calls may each end as soon as it is granted. */
+  private grantWaiters(): void {
+    if (this.granting) return;
+    this.granting = true;
+    try {
+      for (let waiter = this.nextWaiter(); waiter !== undefined; waiter = this.nextWaiter()) {
+        this.dequeue(waiter);
+        waiter.grant(this.take(waiter.lender));
+      }
+    } finally {
+      this.granting = false;
+    }
+  }
+
+  private nextWaiter(): Waiter | undefined {
+    for (let loan = this.returnedLoans.pop(); loan !== undefined; loan = this.returnedLoans.pop()) {
+      if (loan.lent || loan.released) continue;
+      for (const borrower of loan.borrowers!) return borrower;
+    }
+    return this.active < this.limit ? this.queue.first : undefined;
+  }
+}

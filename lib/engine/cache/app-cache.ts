@@ -1,0 +1,86 @@
+import { LRUCache } from 'lru-cache';
+import type { Clock } from '../clock.js';
+import type { CacheSettings } from '../settings.js';
+import { Store, type Entry } from './store.js';
+
+interface DatedEntry extends Entry {
+  readonly storedAt: number;
+}
+
+class AppStore<Run> extends Store<Run> {
+  private entries: LRUCache<string, DatedEntry>;
+
+  constructor(
+    private readonly clock: Clock,
+    private settings: CacheSettings,
+  ) {
+    super();
+    this.entries = this.createEntries();
+  }
+
+  get size(): number {
+    return this.entries.size;
+  }
+
+  configure(settings: CacheSettings): void {
+    const resized = settings.maxEntries !== this.settings.maxEntries;
+    this.settings = settings;
+    if (!resized) return;
+    const oldestFirst = [...this.entries.rentries()] as [string, DatedEntry][];
+    this.entries = this.createEntries();
+    for (const [key, entry] of oldestFirst) this.entries.set(key, entry);
+  }
+
+  fresh(key: string): Entry | undefined {
+    return this.youngerThan(key, this.settings.ttl);
+  }
+
+  stale(key: string): Entry | undefined {
+    return this.youngerThan(key, this.settings.ttl + this.settings.staleOnError);
+  }
+
+  set(key: string, value: unknown): void {
+    const { ttl, staleOnError } = this.settings;
+    if (ttl + staleOnError > 0) this.entries.set(key, { value, storedAt: this.clock.now() });
+  }
+
+  delete(key: string): void {
+    this.entries.delete(key);
+  }
+
+  private youngerThan(key: string, age: number): Entry | undefined {
+    const entry = this.entries.get(key);
+    return entry !== undefined && this.clock.now() - entry.storedAt < age ? entry : undefined;
+  }
+
+  /** `max` would allocate room for every entry at once. */
+  private createEntries(): LRUCache<string, DatedEntry> {
+    return new LRUCache({ maxSize: this.settings.maxEntries, sizeCalculation: () => 1 });
+  }
+}
+
+/** A command's app-wide values: one store for each method that shares it. */
+export class AppCache {
+  private stores: Map<string, AppStore<unknown>> | undefined = undefined;
+
+  constructor(private readonly clock: Clock) {}
+
+  get size(): number {
+    return [...(this.stores?.values() ?? [])].reduce((sum, store) => sum + store.size, 0);
+  }
+
+  configure(settings: CacheSettings | false): void {
+    if (settings === false || settings.scope !== 'app') this.stores = undefined;
+    else for (const store of this.stores?.values() ?? []) store.configure(settings);
+  }
+
+  storeFor<Run>(space: string, settings: CacheSettings): Store<Run> {
+    this.stores ??= new Map();
+    if (!this.stores.has(space)) this.stores.set(space, new AppStore(this.clock, settings));
+    return this.stores.get(space) as Store<Run>;
+  }
+
+  evict(key: string): void {
+    for (const store of this.stores?.values() ?? []) store.evict(key);
+  }
+}

@@ -1,0 +1,90 @@
+import type { Entry, Store } from './cache/store.js';
+import { Call } from './call.js';
+import type { Command } from './command.js';
+import { Outcome } from './counters.js';
+import type { Operation, Settle } from './operation.js';
+import { SharedRun, type Sharer } from './shared-run.js';
+import { BY_CALLER, type Cut } from './timeout/cut.js';
+
+export interface CachePlace {
+  readonly store: Store<SharedRun>;
+  readonly key: string;
+}
+
+/** A call that is answered from the cache, or by a run that it shares with equal calls. */
+export class CachedCall extends Call implements Sharer {
+  private run: SharedRun | undefined = undefined;
+  /** The call that began the run counts its outcome; the rest count as cache hits. */
+  private leads: boolean = false;
+
+  constructor(
+    command: Command,
+    operation: Operation,
+    receiver: unknown,
+    args: unknown[],
+    resolve: Settle,
+    reject: Settle,
+    private readonly place: CachePlace,
+  ) {
+    super(command, operation, receiver, args, resolve, reject);
+  }
+
+  onSharedResult(result: unknown, outcome: Outcome, ran: number): void {
+    const now = this.command.engine.clock.now();
+    this.close();
+    if (this.leads) this.attempts = this.run!.attempts;
+    if (outcome !== Outcome.success) return this.fail(result, outcome, now, ran);
+    this.inCallersContext(() => this.succeed(result, outcome, now, ran));
+  }
+
+  override staleValue(): Entry | undefined {
+    return this.place.store.stale(this.place.key);
+  }
+
+  protected begin(now: number): void {
+    const { store, key } = this.place;
+    const entry = store.fresh(key);
+    if (entry !== undefined) {
+      this.close();
+      return this.succeed(entry.value, Outcome.cacheHit, now, NaN);
+    }
+    const underWay = store.runs.get(key);
+    const run = (this.run = underWay ?? new SharedRun(this, store, key));
+    this.leads = underWay === undefined;
+    // Left to itself, the run times out for everyone, and its circuit hears of it.
+    this.hold(now, this.timeout < run.timeout || this.deadline < now + this.timeout);
+    run.join(this);
+    if (!this.leads) return;
+    run.trace = this.trace;
+    run.start();
+  }
+
+  protected expire(cut: Cut): void {
+    const now = this.command.engine.clock.now();
+    const error = this.timeoutError(now, this.run !== undefined);
+    this.leave(error, cut.by === 'own' ? BY_CALLER : cut);
+    this.fail(error, Outcome.timeout, now, NaN);
+  }
+
+  protected abandon(reason: unknown, cut: Cut | undefined): void {
+    this.leave(reason, cut);
+    this.failWithoutFallback(reason, Outcome.cancelled, this.command.engine.clock.now(), NaN);
+  }
+
+  protected override report(
+    outcome: Outcome,
+    errorClass: string | undefined,
+    now: number,
+    ran: number,
+  ): void {
+    if (this.leads || this.run === undefined) super.report(outcome, errorClass, now, ran);
+    else super.report(Outcome.cacheHit, errorClass, now, NaN);
+  }
+
+  private leave(reason: unknown, cut: Cut | undefined): void {
+    const { run } = this;
+    this.close();
+    if (!this.leads) this.run = undefined;
+    run?.leave(this, reason, cut);
+  }
+}

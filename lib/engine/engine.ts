@@ -1,0 +1,61 @@
+import type { Clock } from './clock.js';
+import type { OutcomeName } from './counters.js';
+import { describeError } from './describe-error.js';
+import { Events } from './events.js';
+import { ThrottledLog, type Log } from './throttled-log.js';
+import { Watchdog } from './timeout/watchdog.js';
+
+/** Follows one call, for tracing. None of its methods may throw. */
+export interface CallTrace {
+  /** Starts the call. Its attempts and its fallback inherit the context that this sets. */
+  run(start: () => void): void;
+  attempt(number: number): void;
+  verdict(outcome: OutcomeName, errorClass: string | undefined): void;
+  /** The caller has its answer. */
+  end(failed: boolean, byFallback: boolean): void;
+}
+
+export type Tracer = (key: string, group: string) => CallTrace;
+
+/** What the commands of one application share. */
+export class Engine {
+  readonly watchdog: Watchdog;
+  readonly events: Events;
+  tracer: Tracer | undefined = undefined;
+  fallbacksStarted: number = 0;
+  private unanswered: number = 0;
+  private idleListeners: (() => void)[] | undefined = undefined;
+  private readonly throttled: ThrottledLog;
+
+  constructor(
+    readonly clock: Clock,
+    readonly log: Log,
+    /** The module's `context` option. */
+    readonly carriesContext: boolean,
+  ) {
+    this.watchdog = new Watchdog(clock);
+    this.events = new Events(this.onListenerError);
+    this.throttled = new ThrottledLog(log);
+  }
+
+  readonly onListenerError = (error: unknown): void => {
+    if (!this.throttled.allows('listener', this.clock.now())) return;
+    this.throttled.write('listener', 'warn', `A listener threw ${describeError(error)}`);
+  };
+
+  callBegan(): void {
+    this.unanswered++;
+  }
+
+  callAnswered(): void {
+    if (--this.unanswered > 0 || this.idleListeners === undefined) return;
+    for (const listener of this.idleListeners) listener();
+    this.idleListeners = undefined;
+  }
+
+  /** Resolves when every call has its answer. */
+  async whenIdle(): Promise<void> {
+    if (this.unanswered > 0)
+      await new Promise<void>((resolve) => (this.idleListeners ??= []).push(resolve));
+  }
+}

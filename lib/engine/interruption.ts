@@ -1,0 +1,115 @@
+import type { Cut } from './timeout/cut.js';
+
+export interface NestedCall {
+  /** Times out, and answers with its fallback if it has one. */
+  timeOut(cut: Cut): void;
+  /** Ends at once with this error, or with its own if none is given, and runs no fallback. */
+  cancel(reason: unknown, cut: Cut | undefined): void;
+}
+
+type AbortListener = (reason: unknown) => void;
+/** How a nested call judged the error that it passed up. */
+export type ErrorLabel = 'ignored' | 'refusal';
+
+/**
+ * Carries one attempt's abort to the work inside it. Like a thread interrupt, the abort reaches
+ * the body as an error exactly once: from what is in flight, or else from what it starts next.
+ * After that, the body's compensation runs undisturbed.
+ */
+export class Interruption {
+  /** `owed`: time is up, and no error has told the body yet. */
+  state: 'none' | 'owed' | 'delivered' = 'none';
+  aborted: boolean = false;
+  reason: unknown = undefined;
+  /** Set from when time is up until the abort: the body's last turn, to finish with fallbacks. */
+  lastTurn: Cut | undefined = undefined;
+  private controller: AbortController | undefined = undefined;
+  private nested: Set<NestedCall> | undefined = undefined;
+  private requests: Set<AbortListener> | undefined = undefined;
+  private listeners: AbortListener[] | undefined = undefined;
+  private labels: WeakMap<object, ErrorLabel> | undefined = undefined;
+
+  constructor(private readonly onListenerError: (error: unknown) => void) {}
+
+  get signal(): AbortSignal {
+    if (this.controller === undefined) {
+      this.controller = new AbortController();
+      if (this.aborted) this.controller.abort(this.reason);
+    }
+    return this.controller.signal;
+  }
+
+  /** For the attempt's own work. It is cheaper than `signal`. */
+  onAbort(listener: AbortListener): void {
+    if (this.aborted) listener(this.reason);
+    else (this.listeners ??= []).push(listener);
+  }
+
+  /**
+   * Ties a request that the body makes to this attempt; `abort` must make it fail. Throws if the
+   * request may not start, which the body must hear of through a promise. Returns the untie.
+   */
+  tie(abort: AbortListener): () => void {
+    if (this.state === 'owed') {
+      this.deliverSoon();
+      throw this.reason;
+    }
+    if (this.state === 'none') (this.requests ??= new Set()).add(abort);
+    return () => void this.requests?.delete(abort);
+  }
+
+  adopt(call: NestedCall): void {
+    (this.nested ??= new Set()).add(call);
+  }
+
+  disown(call: NestedCall): void {
+    this.nested?.delete(call);
+  }
+
+  /** An error that stands for the abort is on its way to the body. */
+  deliver(): void {
+    if (this.state === 'owed') this.state = 'delivered';
+  }
+
+  /** Waits a microtask, so that both writes in a `Promise.all` are refused, not only the first. */
+  deliverSoon(): void {
+    void Promise.resolve().then(() => this.deliver());
+  }
+
+  label(error: unknown, label: ErrorLabel): void {
+    if (typeof error === 'object' && error !== null)
+      (this.labels ??= new WeakMap()).set(error, label);
+  }
+
+  labelOf(error: unknown): ErrorLabel | undefined {
+    return this.labels?.get(error as object);
+  }
+
+  /** Times the nested calls out ahead of this attempt. Returns whether there were any. */
+  beginLastTurn(reason: unknown, cut: Cut): boolean {
+    if (!this.nested?.size) return false;
+    this.state = 'owed';
+    this.reason = reason;
+    this.lastTurn = cut;
+    for (const call of this.nested) call.timeOut(cut);
+    return true;
+  }
+
+  abort(reason: unknown, cut: Cut | undefined): void {
+    if (this.aborted) return;
+    this.aborted = true;
+    this.reason = reason;
+    this.lastTurn = undefined;
+    if (this.state === 'none') this.state = 'owed';
+    if (this.requests?.size) this.deliver();
+    for (const listener of [...(this.listeners ?? []), ...(this.requests ?? [])]) {
+      try {
+        listener(reason);
+      } catch (error) {
+        this.onListenerError(error);
+      }
+    }
+    for (const call of this.nested ?? []) call.cancel(reason, cut);
+    this.controller?.abort(reason);
+  }
+}

@@ -1,0 +1,22 @@
+import { isCallersFault, isRefusal } from './classify.js';
+import type { Command } from './command.js';
+import { Outcome } from './counters.js';
+import type { ErrorLabel } from './interruption.js';
+import type { EffectiveOptions } from './settings.js';
+
+/** What an error from a body means for its command. */
+export function judge(
+  command: Command,
+  { ignoreErrors, isFailure }: EffectiveOptions,
+  error: unknown,
+  label: ErrorLabel | undefined,
+): Outcome.ignored | Outcome.rejected | Outcome.failure {
+  for (const ignored of ignoreErrors) if (error instanceof ignored) return Outcome.ignored;
+  const callersFault =
+    label === 'ignored' || command.ask('the error', () => isCallersFault(error), false);
+  if (!callersFault && (label === 'refusal' || isRefusal(error))) return Outcome.rejected;
+  const failed = isFailure
+    ? command.ask('isFailure', () => isFailure(error), !callersFault)
+    : !callersFault;
+  return failed ? Outcome.failure : Outcome.ignored;
+}

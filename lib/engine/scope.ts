@@ -1,0 +1,52 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import type { Bulkhead, Slot } from './bulkhead/bulkhead.js';
+import type { CallContext } from './call-context.js';
+import type { Interruption } from './interruption.js';
+import type { Caller, InboundRequest } from './inbound-request.js';
+
+/** What code can see of the attempt that it runs in. */
+export interface RunningAttempt {
+  readonly context: CallContext;
+  readonly interruption: Interruption;
+  /** The whole call's timeout, or Infinity. */
+  readonly timeout: number;
+  /** When it, or a call around it, runs out of time, or Infinity. */
+  readonly deadline: number;
+}
+
+/** The one value that follows a piece of code through its awaits and callbacks. */
+export class Scope {
+  constructor(
+    public attempt: RunningAttempt | undefined,
+    public slot: Slot | undefined,
+    public outer: Scope | undefined,
+    readonly request: InboundRequest | undefined,
+    /** Set only outside every call: nested calls learn of the caller through their parent. */
+    readonly caller: Caller | undefined,
+  ) {}
+
+  /** The nearest slot of this bulkhead that an enclosing call holds. */
+  slotIn(bulkhead: Bulkhead): Slot | undefined {
+    return this.slot?.isHeldIn(bulkhead) ? this.slot : this.outer?.slotIn(bulkhead);
+  }
+
+  /** Timers and sockets made in a call outlive it, and must not keep its arguments alive. */
+  end(): void {
+    this.attempt = this.slot = this.outer = undefined;
+  }
+}
+
+export const scopes = new AsyncLocalStorage<Scope | undefined>();
+
+/** The protected call that this code runs in, if any. */
+export function currentCall(): CallContext | undefined {
+  return scopes.getStore()?.attempt?.context;
+}
+
+/** Runs work that no timeout, deadline or cancellation of the calls around it may cut. */
+export function detached<T>(work: () => T): T {
+  const scope = scopes.getStore();
+  if (scope === undefined) return work();
+  const lender = scope.attempt === undefined ? scope.outer : scope;
+  return scopes.run(new Scope(undefined, undefined, lender, scope.request, undefined), work);
+}

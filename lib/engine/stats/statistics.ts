@@ -1,0 +1,72 @@
+import { COUNTERS, type Activity, type Outcome } from '../counters.js';
+import type { StateChangeEvent } from '../events.js';
+import { RollingCounts } from '../rolling-counts.js';
+import { Gauge } from './gauge.js';
+import { percentile, type Histogram } from './histogram.js';
+import { RollingHistogram } from './rolling-histogram.js';
+
+export const DEFAULT_WINDOW = 10_000;
+const KEPT_CHANGES = 10;
+const MIN_P95_SAMPLES = 20;
+const NO_SAMPLES: Histogram = { count: 0, sum: 0, min: 0, max: 0, buckets: [] };
+
+/** Hears of every call. `ran` is NaN if the body never started. It must not throw. */
+export type DurationTap = (outcome: Outcome, total: number, ran: number) => void;
+
+/** One command's books. */
+export class Statistics {
+  readonly counts = new RollingCounts(COUNTERS.length, DEFAULT_WINDOW);
+  /** Bodies that are running, those of calls that have timed out included. */
+  readonly active = new Gauge();
+  /** Bodies still running after their call ended. */
+  overdue: number = 0;
+  lastErrorClass: string | undefined = undefined;
+  /** On the clock's `now()` scale. */
+  lastErrorAt: number = NaN;
+  /** The latest, oldest first. */
+  readonly stateChanges: StateChangeEvent[] = [];
+  readonly taps: DurationTap[] = [];
+  private p95: number = Infinity;
+  private p95ExpiresAt: number = -Infinity;
+  private running: RollingHistogram | undefined = undefined;
+  private total: RollingHistogram | undefined = undefined;
+
+  count(counter: Outcome | Activity, now: number, amount: number = 1): void {
+    this.counts.advance(now);
+    this.counts.add(counter, amount);
+  }
+
+  recordCall(outcome: Outcome, now: number, total: number, ran: number): void {
+    this.count(outcome, now);
+    if (!Number.isNaN(ran)) {
+      (this.running ??= new RollingHistogram()).record(ran, now);
+      (this.total ??= new RollingHistogram()).record(total, now);
+    }
+    for (let index = 0; index < this.taps.length; index++) this.taps[index]!(outcome, total, ran);
+  }
+
+  recordStateChange(change: StateChangeEvent): void {
+    if (this.stateChanges.push(change) > KEPT_CHANGES) this.stateChanges.shift();
+  }
+
+  /** From the start of the body to the verdict, for calls whose body started. */
+  runningLatency(now: number): Histogram {
+    return this.running?.read(now) ?? NO_SAMPLES;
+  }
+
+  /** Worked out at most once a second. Infinity until there are enough calls to tell. */
+  usualP95(now: number): number {
+    if (now >= this.p95ExpiresAt) {
+      const latency = this.runningLatency(now);
+      if (latency.count < MIN_P95_SAMPLES) return Infinity;
+      this.p95 = percentile(latency, 95);
+      this.p95ExpiresAt = now + 1000;
+    }
+    return this.p95;
+  }
+
+  /** Like `runningLatency`, with the time spent waiting. */
+  totalLatency(now: number): Histogram {
+    return this.total?.read(now) ?? NO_SAMPLES;
+  }
+}

@@ -1,0 +1,123 @@
+import { AsyncResource } from 'node:async_hooks';
+import type { Clock, Timer } from '../clock.js';
+import { LinkedList, type Linked } from '../linked-list.js';
+
+const BEAT = 25;
+/** Timers are routinely this late without any stall. */
+const JITTER = 5;
+
+export interface Watched extends Linked<Watched> {
+  readonly startedAt: number;
+  /** The most that a stall may add; it drops to zero once that has happened. */
+  stallAllowance: number;
+  deadline: number;
+  /** Set once the call has outlived a beat. */
+  timer: Timer | undefined;
+  onDeadline(): void;
+}
+
+/**
+ * Fires deadlines. Most calls end within one beat and only ever sit in a list; those that outlive
+ * it get a timer of their own. A late beat also measures how long the event loop stalled.
+ */
+export class Watchdog {
+  private readonly young = new LinkedList<Watched>();
+  private old: number = 0;
+  private beat: Timer | undefined = undefined;
+  private beatAt: number = Infinity;
+  private stallStart: number = 0;
+  private stallEnd: number = -Infinity;
+  /** Timers made in a caller's context would hand that context to every other call. */
+  private readonly neutral = new AsyncResource('ResilienceWatchdog');
+
+  constructor(private readonly clock: Clock) {}
+
+  watch(call: Watched, now: number): void {
+    this.young.add(call);
+    if (call.deadline < this.beatAt || this.beat === undefined) {
+      this.scheduleBeat(Math.min(call.deadline, now + BEAT), now);
+    }
+  }
+
+  unwatch(call: Watched): void {
+    if (call.timer === undefined) return this.young.remove(call);
+    call.timer.cancel();
+    call.timer = undefined;
+    this.old--;
+  }
+
+  /** A plain timer, except that a stalled event loop gives it time back. */
+  setDeadline(callback: () => void, limit: number, now: number): Timer {
+    let watching = true;
+    const cancel = (): void => {
+      if (watching) this.unwatch(watched);
+      watching = false;
+    };
+    const watched: Watched = {
+      previous: undefined,
+      next: undefined,
+      timer: undefined,
+      startedAt: now,
+      stallAllowance: limit,
+      deadline: now + limit,
+      onDeadline: () => {
+        cancel();
+        callback();
+      },
+    };
+    this.watch(watched, now);
+    return { cancel };
+  }
+
+  /** Without this, the beat stops by itself the first time that it finds no call. */
+  stopIfIdle(): void {
+    if (this.young.size + this.old > 0) return;
+    this.beat?.cancel();
+    this.beat = undefined;
+  }
+
+  private scheduleBeat(at: number, now: number): void {
+    this.beat?.cancel();
+    this.beatAt = at;
+    this.beat = this.neutral.runInAsyncScope(() =>
+      this.clock.setTimer(() => this.onBeat(), at - now),
+    );
+  }
+
+  private onBeat(): void {
+    const now = this.clock.now();
+    this.noteStall(now);
+    this.beat = undefined;
+    for (let call = this.young.first; call !== undefined; call = this.young.first) {
+      this.young.remove(call);
+      this.old++;
+      this.setTimer(call, now);
+    }
+    if (this.old > 0) this.scheduleBeat(now + BEAT, now);
+  }
+
+  private noteStall(now: number): void {
+    if (this.beat === undefined || now - this.beatAt <= JITTER) return;
+    this.stallStart = this.beatAt;
+    this.stallEnd = now;
+  }
+
+  private setTimer(call: Watched, now: number): void {
+    call.timer = this.clock.setTimer(() => this.onTimer(call), Math.max(0, call.deadline - now));
+  }
+
+  private onTimer(call: Watched): void {
+    const now = this.clock.now();
+    const late = now - call.deadline;
+    if (late > JITTER && call.stallAllowance > 0) {
+      this.noteStall(now);
+      const stalled =
+        this.stallEnd >= call.deadline ? now - Math.max(this.stallStart, call.startedAt) : 0;
+      call.deadline = now + Math.min(Math.max(stalled, late), call.stallAllowance);
+      call.stallAllowance = 0;
+    }
+    // Node's timers can also fire up to a millisecond early.
+    if (call.deadline > now) this.setTimer(call, now);
+    else call.onDeadline();
+  }
+}

@@ -1,0 +1,65 @@
+export type { CommandHandle, OverrideOptions, Receipt } from './commands/command-handle.js';
+export type { CommandStats, Latency } from './commands/command-stats.js';
+export type { CircuitState } from './engine/breaker/circuit-breaker.js';
+export type { CallContext } from './engine/call-context.js';
+export { ChaosError } from './engine/chaos/chaos.js';
+export type { OutcomeName } from './engine/counters.js';
+export type {
+  CallEvent,
+  FallbackEvent,
+  ResilienceEvent,
+  StateChangeEvent,
+} from './engine/events.js';
+export { currentCall, detached } from './engine/scope.js';
+export type { EffectiveOptions, ForcedState } from './engine/settings.js';
+export {
+  BulkheadFullError,
+  CallCancelledError,
+  CircuitOpenError,
+  CommandTimeoutError,
+  NoInstanceError,
+  RateLimitedError,
+  RemoteCallError,
+  ResilienceConfigError,
+  ResilienceError,
+  type ResilienceErrorBody,
+  type ResilienceErrorCode,
+  type UpstreamReply,
+} from './errors.js';
+export type {
+  InboundOptions,
+  RegistrationOptions,
+  ResilienceModuleOptions,
+  ResilienceOptions,
+} from './module-options.js';
+export { ResilienceInterceptor } from './nest/inbound/resilience.interceptor.js';
+export type { FailedCallInfo } from './nest/methods/fallback-types.js';
+export { ResilienceService } from './nest/resilience.service.js';
+export { ResilientCommand, type RunOptions } from './nest/resilient-command.js';
+export {
+  Resilient,
+  ResilientDefaults,
+  type ResilientDefaultsOptions,
+  type ResilientOptions,
+} from './nest/resilient.decorator.js';
+export type {
+  BulkheadOptions,
+  CacheOptions,
+  ChaosOptions,
+  CircuitBreakerOptions,
+  CommandOptions,
+  GroupOptions,
+  HedgeOptions,
+  PolicyOptions,
+  RateLimitOptions,
+  RetryOptions,
+  SharedCommandOptions,
+} from './options/command-options.js';
+export type { Duration } from './options/schema-parts.js';
+export { ResilienceModule } from './resilience.module.js';
+
+export * from './fleet/index.js';
+export * from './http/index.js';
+export * from './services/eureka/index.js';
+export * from './monitoring/index.js';
+export * from './nest/batching/index.js';

@@ -1,0 +1,47 @@
+import type { FleetOptions } from './fleet/fleet-options.js';
+import type { EndpointsOptions } from './monitoring/endpoints-options.js';
+import type {
+  CommandOptions,
+  GroupOptions,
+  SharedCommandOptions,
+} from './options/command-options.js';
+import type { CommandMatcher } from './options/module-settings.js';
+import type { ServicesOptions } from './services/service-options.js';
+
+export interface InboundOptions {
+  /** Honours a caller's `x-request-timeout`, in milliseconds. Default: false. */
+  deadline?: boolean;
+  /** Cancels protected work when the caller hangs up. Default: false. */
+  cancelOnDisconnect?: boolean;
+}
+
+/** What the factory of `forRootAsync` returns. */
+export interface ResilienceOptions extends ServicesOptions, FleetOptions {
+  /** Command options for every command. Default: the built-in ones. */
+  defaults?: SharedCommandOptions;
+  /** Command options by key. They outrank the decorators. Default: none. */
+  commands?: Record<string, Omit<CommandOptions, 'key'>>;
+  /** Bulkheads by group name. Default: what the group's commands say. */
+  groups?: Record<string, GroupOptions>;
+  /**
+   * Carries the running call in `AsyncLocalStorage`. `false` saves that cost and gives up
+   * `currentCall()`, automatic aborts and all that links nested calls. Default: true.
+   */
+  context?: boolean;
+  /** What a remote caller may cut short. Default: nothing. */
+  inbound?: InboundOptions | false;
+  /** Lets the `chaos` option act. Default: false. */
+  allowChaos?: boolean;
+  /** Finds the keys that other names in `commands` stand for. Default: only exact keys match. */
+  matchCommand?: CommandMatcher;
+}
+
+/** These decide what gets registered, so with `forRootAsync` they stand beside the factory. */
+export interface RegistrationOptions {
+  /** Registers the global `ResilienceInterceptor`. Default: true. */
+  interceptor?: boolean;
+  /** The routes to mount. Default: none. */
+  endpoints?: EndpointsOptions;
+}
+
+export interface ResilienceModuleOptions extends ResilienceOptions, RegistrationOptions {}

@@ -1,0 +1,56 @@
+import { catchError, isObservable, throwError } from 'rxjs';
+import type { ManagedCommand } from '../../commands/managed-command.js';
+import { withoutCredentials } from '../../engine/escaped-errors.js';
+import type { Operation } from '../../engine/operation.js';
+import type { ReturnKind } from '../../options/command-options.js';
+import type { FlatOptions } from '../../options/flat-options.js';
+import { FailedWrite } from './failed-write.js';
+import type { Link } from './fallback-chains.js';
+import { ProtectedMethod } from './protected-method.js';
+import type { Binding } from './runtime-slot.js';
+
+export function bindMethod(
+  { description, choice }: Link,
+  managed: ManagedCommand,
+  defaults: FlatOptions,
+  servesWrite: boolean,
+): Binding {
+  const { method, source, adaptation, declaredKind } = description;
+  const { body } = method;
+  const operation: Operation = {
+    invoke: adaptation?.invoke ?? ((receiver, args) => body.apply(receiver, args)),
+    fallback: choice?.fallback,
+    fallbackAsError:
+      servesWrite && choice?.isClassDefault ? (value) => new FailedWrite(value) : undefined,
+    cacheSpace: `${source.name} ${method.id}`,
+    overrides: undefined,
+  };
+  // A setting for many methods cannot know better than one method's own declaration.
+  const returns =
+    managed.declared.keyed.returns ??
+    source.own.returns ??
+    declaredKind ??
+    source.inherited.returns ??
+    defaults.returns;
+  return new ProtectedMethod(
+    managed.command,
+    operation,
+    (returns as ReturnKind | undefined) ?? adaptation?.returns,
+  );
+}
+
+/** Does the interceptor's part for a route, in an app that has turned the interceptor off. */
+export function hidingCredentials(binding: Binding): Binding {
+  return {
+    call(receiver, args) {
+      const result = binding.call(receiver, args);
+      if (isObservable(result))
+        return result.pipe(
+          catchError((error: unknown) => throwError(() => withoutCredentials(error))),
+        );
+      return (result as Promise<unknown>).catch((error: unknown) =>
+        Promise.reject(withoutCredentials(error)),
+      );
+    },
+  };
+}

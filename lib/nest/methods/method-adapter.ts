@@ -1,0 +1,25 @@
+import type { Type } from '@nestjs/common';
+import type { Fallback, Invoke } from '../../engine/operation.js';
+import type { Layer } from '../../options/command-schema.js';
+import type { Mistakes } from '../../options/mistakes.js';
+import type { ReturnKind } from '../../options/command-options.js';
+
+/** `either`: an Observable that can also be awaited, and that starts only when it is used. */
+export type AnswerKind = ReturnKind | 'either';
+
+/** What stands in for parts of a `@Resilient` method. */
+export interface Adaptation {
+  /** Weakest first. They rank below the class's `@ResilientDefaults`. */
+  readonly layers: readonly Layer[];
+  /** Runs in place of the method's body. */
+  readonly invoke: Invoke;
+  /** For a method that names no fallback of its own. It outranks the class's default. */
+  readonly fallback: Fallback | undefined;
+  /** For a method whose declaration does not show its kind. */
+  readonly returns: AnswerKind;
+}
+
+/** Lets declarative clients supply the body of their methods. */
+export abstract class MethodAdapter {
+  abstract adapt(type: Type, methodName: string, mistakes: Mistakes): Adaptation | undefined;
+}

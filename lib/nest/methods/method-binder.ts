@@ -1,0 +1,163 @@
+import { Injectable, type Type } from '@nestjs/common';
+import { CommandRegistry } from '../../commands/command-registry.js';
+import type { ManagedCommand } from '../../commands/managed-command.js';
+import { Mistakes } from '../../options/mistakes.js';
+import { ModuleSettings } from '../../options/module-settings.js';
+import { AppClasses } from '../app-classes.js';
+import { addInterceptor } from './add-interceptor.js';
+import { bindMethod, hidingCredentials } from './bind-method.js';
+import { chooseFallback } from './choose-fallback.js';
+import { ResilientMethod, resilientMethodsOf } from './declarations.js';
+import { classOptionsOf, describeMethod, type MethodDescription } from './describe-method.js';
+import { failedWriteInterceptor } from './failed-write.js';
+import { FallbackChains, type Link } from './fallback-chains.js';
+import { handlerOf } from './handler-traits.js';
+import { MethodAdapter } from './method-adapter.js';
+import { MethodRuntime, type Binding } from './runtime-slot.js';
+
+/** Checks every `@Resilient` method of the application, and gives each its command. */
+@Injectable()
+export class MethodBinder {
+  private readonly chainsByClass = new Map<Type, FallbackChains>();
+  private readonly ownersOfDefaultKeys = new Map<string, Type>();
+
+  constructor(
+    private readonly runtime: MethodRuntime,
+    private readonly registry: CommandRegistry,
+    private readonly adapter: MethodAdapter,
+    private readonly classes: AppClasses,
+    private readonly settings: ModuleSettings,
+    private readonly mistakes: Mistakes,
+  ) {
+    this.bindAtBoot([...classes.scan().keys()]);
+    runtime.bindLate(ResilientMethod, (method, receiver) => this.bindLate(method, receiver));
+    runtime.open();
+  }
+
+  /** Once every provider exists: reaches what factories and `useValue` have supplied. */
+  finishBoot(): void {
+    const classes = this.classes.scan();
+    this.bindAtBoot([...classes.keys()]);
+    for (const [type, instances] of classes) {
+      this.chainsByClass.get(type)?.checkNames(instances[0], this.mistakes);
+      if (MethodRuntime.isWantedBy(type))
+        for (const instance of instances) this.runtime.adopt(instance);
+    }
+  }
+
+  private bindAtBoot(types: Type[]): void {
+    const { registry, mistakes } = this;
+    const described = types
+      .filter((type) => !this.chainsByClass.has(type))
+      .map((type) => ({ type, methods: this.describeClass(type, mistakes) }))
+      .filter(({ methods }) => methods.length > 0);
+
+    const byKey = new Map<string, MethodDescription['source'][]>();
+    for (const { key, source } of described.flatMap(({ methods }) => methods))
+      byKey.set(key, [...(byKey.get(key) ?? []), source]);
+    registry.matchNames([...byKey.keys()], mistakes);
+    for (const [key, sources] of byKey) registry.declare(key, sources, mistakes);
+
+    for (const { type, methods } of described) {
+      const chains = this.chain(type, methods, mistakes);
+      this.chainsByClass.set(type, chains);
+      const writing = this.guardWrites(type, chains);
+      for (const link of chains.links) {
+        const binding = this.bind(link, registry.get(link.description.key), writing.has(link));
+        // An app that skips `init()` must not run on settings that would have stopped it.
+        this.runtime.set(
+          link.description.method,
+          type,
+          mistakes.count > 0 ? refusing(mistakes) : binding,
+        );
+      }
+    }
+  }
+
+  /** For a class that the boot could not see, and for an overridden method called through `super`. */
+  private bindLate(method: ResilientMethod, receiver: object): Binding {
+    const type = receiver.constructor as Type;
+    const mistakes = new Mistakes();
+    const visible = this.describeClass(type, mistakes);
+    const isShadowed =
+      !visible.some((other) => other.method === method) &&
+      visible.some((other) => other.method.name === method.name);
+    const name = isShadowed
+      ? `${type.name}.${method.name} (${method.prototype.constructor.name})`
+      : `${type.name}.${method.name}`;
+    const description = describeMethod(
+      type,
+      method,
+      name,
+      classOptionsOf(type, mistakes),
+      this.adapter,
+      mistakes,
+    );
+    const chains = this.chain(
+      type,
+      [description, ...visible.filter((other) => other.method.name !== method.name)],
+      mistakes,
+    );
+    chains.checkNames(receiver, mistakes);
+    mistakes.throwIfAny();
+    const link = chains.links[0]!;
+    const managed = this.registry.declareOrThrow(description.key, description.source);
+    return this.bind(link, managed, this.guardWrites(type, chains).has(link));
+  }
+
+  private describeClass(type: Type, mistakes: Mistakes): MethodDescription[] {
+    const classOptions = classOptionsOf(type, mistakes);
+    return resilientMethodsOf(type).map((method) => {
+      const name = `${type.name}.${method.name}`;
+      const description = describeMethod(type, method, name, classOptions, this.adapter, mistakes);
+      if (!('key' in description.source.own)) {
+        if ((this.ownersOfDefaultKeys.get(name) ?? type) === type)
+          this.ownersOfDefaultKeys.set(name, type);
+        else
+          mistakes.add(
+            name,
+            `two classes are named ${type.name}, so their keys collide; rename one, or set key`,
+          );
+      }
+      return description;
+    });
+  }
+
+  private chain(type: Type, methods: MethodDescription[], mistakes: Mistakes): FallbackChains {
+    const links = methods.map((description) => ({
+      description,
+      choice: chooseFallback(description, this.registry.keyedOptions(description.key)),
+    }));
+    const chains = new FallbackChains(type, links);
+    chains.check(mistakes);
+    return chains;
+  }
+
+  /** Returns the links whose class default would answer for a write. */
+  private guardWrites(type: Type, chains: FallbackChains): Set<Link> {
+    const writing = new Set<Link>();
+    for (const link of chains.links) {
+      if (!link.description.traits.handlesWrite) continue;
+      const last = chains.from(link).find(({ choice }) => choice?.isClassDefault);
+      if (last === undefined) continue;
+      writing.add(last);
+      addInterceptor(
+        handlerOf(type, link.description.method.name),
+        failedWriteInterceptor,
+        'innermost',
+      );
+    }
+    return writing;
+  }
+
+  private bind(link: Link, managed: ManagedCommand, servesWrite: boolean): Binding {
+    const binding = bindMethod(link, managed, this.registry.layering.defaults, servesWrite);
+    return link.description.traits.isRoute && !this.settings.interceptor
+      ? hidingCredentials(binding)
+      : binding;
+  }
+}
+
+function refusing(mistakes: Mistakes): Binding {
+  return { call: () => mistakes.throwIfAny() };
+}

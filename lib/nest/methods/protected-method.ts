@@ -1,0 +1,42 @@
+import type { Command } from '../../engine/command.js';
+import { callAsPromise } from '../../engine/create-call.js';
+import type { Operation } from '../../engine/operation.js';
+import type { ReturnKind } from '../../options/command-options.js';
+import { asPromise } from '../observables/as-promise.js';
+import { callAsObservable } from '../observables/call-as-observable.js';
+import { callOfUnknownKind, type UnknownMethod } from '../observables/call-of-unknown-kind.js';
+import { Hybrid } from '../observables/hybrid.js';
+import type { AnswerKind } from './method-adapter.js';
+import type { Binding } from './runtime-slot.js';
+
+/** Sends a method's calls into the engine, and answers in the kind that the method returns. */
+export class ProtectedMethod implements Binding, UnknownMethod {
+  readonly promising: Operation;
+
+  constructor(
+    readonly command: Command,
+    readonly operation: Operation,
+    private kind: AnswerKind | undefined,
+  ) {
+    const { invoke, fallback, fallbackAsError, cacheSpace, overrides } = operation;
+    this.promising = {
+      invoke,
+      fallback: fallback && ((receiver, args, error) => asPromise(fallback(receiver, args, error))),
+      fallbackAsError,
+      cacheSpace,
+      overrides,
+    };
+  }
+
+  call(receiver: object, args: unknown[]): unknown {
+    const { command, kind } = this;
+    if (kind === 'promise') return callAsPromise(command, this.promising, receiver, args);
+    if (kind === undefined) return callOfUnknownKind(this, receiver, args);
+    const calls = callAsObservable(command, this.operation, receiver, args);
+    return kind === 'observable' ? calls : new Hybrid(calls, false);
+  }
+
+  learn(kind: ReturnKind): void {
+    this.kind ??= kind;
+  }
+}

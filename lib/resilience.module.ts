@@ -1,0 +1,108 @@
+import {
+  ConfigurableModuleBuilder,
+  Module,
+  type DynamicModule,
+  type Provider,
+} from '@nestjs/common';
+import * as v from 'valibot';
+import { CommandRegistry } from './commands/command-registry.js';
+import { Clock, SystemClock } from './engine/clock.js';
+import { Engine } from './engine/engine.js';
+import { fleetProviders } from './fleet/fleet.providers.js';
+import { httpProviders } from './http/http.providers.js';
+import type {
+  RegistrationOptions,
+  ResilienceModuleOptions,
+  ResilienceOptions,
+} from './module-options.js';
+import { monitoringParts } from './monitoring/monitoring-parts.js';
+import { AppClasses } from './nest/app-classes.js';
+import { batchingProviders } from './nest/batching/batching.providers.js';
+import { BootCheck } from './nest/boot-check.js';
+import { inboundProviders } from './nest/inbound/inbound.providers.js';
+import { logger } from './nest/logger.js';
+import { MethodBinder } from './nest/methods/method-binder.js';
+import { MethodRuntime, RUNTIME } from './nest/methods/runtime-slot.js';
+import { runtimeProvider } from './nest/methods/runtime.provider.js';
+import { ResilienceService } from './nest/resilience.service.js';
+import { Mistakes } from './options/mistakes.js';
+import { ModuleSettings } from './options/module-settings.js';
+import { flag } from './options/schema-parts.js';
+
+function coreProviders(interceptor: boolean): Provider[] {
+  return [
+    { provide: Clock, useClass: SystemClock },
+    {
+      provide: ModuleSettings,
+      inject: [MODULE_OPTIONS_TOKEN, Mistakes],
+      useFactory: (options: object | undefined, mistakes: Mistakes) =>
+        new ModuleSettings(options, interceptor, mistakes),
+    },
+    {
+      provide: Engine,
+      inject: [Clock, ModuleSettings],
+      useFactory: (clock: Clock, settings: ModuleSettings) =>
+        new Engine(clock, logger, settings.context),
+    },
+    {
+      provide: CommandRegistry,
+      inject: [Engine, ModuleSettings],
+      useFactory: (engine: Engine, settings: ModuleSettings) =>
+        new CommandRegistry(engine, settings),
+    },
+    MethodRuntime,
+    runtimeProvider(MODULE_OPTIONS_TOKEN),
+    AppClasses,
+    MethodBinder,
+    BootCheck,
+    ResilienceService,
+  ];
+}
+
+function assemble(definition: DynamicModule, registration: RegistrationOptions): DynamicModule {
+  // One definition can serve several applications, so each gets its own copy of these mistakes.
+  const early = new Mistakes();
+  const interceptor =
+    early.parse('ResilienceModule interceptor', v.optional(flag), registration.interceptor) ?? true;
+  const monitoring = monitoringParts(registration.endpoints, early);
+  return {
+    ...definition,
+    global: true,
+    imports: [...(definition.imports ?? []), ...(monitoring.imports ?? [])],
+    controllers: monitoring.controllers,
+    providers: [
+      ...(definition.providers ?? []),
+      { provide: Mistakes, useFactory: () => early.copy() },
+      ...coreProviders(interceptor),
+      ...inboundProviders(interceptor),
+      ...batchingProviders,
+      ...httpProviders,
+      ...fleetProviders,
+      ...(monitoring.providers ?? []),
+    ],
+    exports: [
+      ResilienceService,
+      RUNTIME,
+      Clock,
+      Engine,
+      ModuleSettings,
+      CommandRegistry,
+      ...(monitoring.exports ?? []),
+    ],
+  };
+}
+
+const { ConfigurableModuleClass, MODULE_OPTIONS_TOKEN } =
+  new ConfigurableModuleBuilder<ResilienceOptions>({ moduleName: 'Resilience' })
+    .setClassMethodName('forRoot')
+    .setFactoryMethodName('createResilienceOptions')
+    .setExtras<RegistrationOptions>({ interceptor: undefined, endpoints: undefined }, assemble)
+    .build();
+
+/** Import it once, in the root module. It is global, and all its state ends with the application. */
+@Module({})
+export class ResilienceModule extends ConfigurableModuleClass {
+  static override forRoot(options: ResilienceModuleOptions = {}): DynamicModule {
+    return super.forRoot(options);
+  }
+}

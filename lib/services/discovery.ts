@@ -1,0 +1,29 @@
+import type { Clock } from '../engine/clock.js';
+import type { Log } from '../engine/throttled-log.js';
+
+export interface DiscoveryHost {
+  readonly clock: Clock;
+  readonly log: Log;
+}
+
+/** One application's dealings with a registry. */
+export interface DiscoverySession {
+  /** Milliseconds between lookups of a service. */
+  readonly refreshInterval: number;
+  /**
+   * The base URLs of a service's instances; none if the registry does not know it. It rejects, in
+   * bounded time and with no credentials in its message, if the registry cannot be asked.
+   */
+  lookup(service: string): Promise<string[]>;
+  /** The application accepts requests, on this port if it has an HTTP server. It must not throw. */
+  announce(port: number | undefined): void;
+  /** Leaves the registry, in bounded time. Lookups still work. It must not reject. */
+  withdraw(): Promise<void>;
+  /** Stops all timers and closes all connections. It must not reject. */
+  close(): Promise<void>;
+}
+
+/** The module's `discovery` option. It holds no state, so several applications can be given one. */
+export interface Discovery {
+  open(host: DiscoveryHost): DiscoverySession;
+}
