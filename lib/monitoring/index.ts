@@ -1,1 +1,2 @@
-export {};
+export type { EndpointOption, EndpointOptions, EndpointsOptions } from './endpoints-options.js';
+export { ResilienceHealthIndicator } from './health/resilience.health.js';

@@ -26,6 +26,25 @@ export interface Histogram {
   readonly buckets: readonly number[];
 }
 
+export const NO_SAMPLES: Histogram = { count: 0, sum: 0, min: 0, max: 0, buckets: [] };
+
+/** As if one histogram had recorded all the samples. */
+export function mergeHistograms(histograms: readonly Histogram[]): Histogram {
+  const filled = histograms.filter(({ count }) => count > 0);
+  if (filled.length <= 1) return filled[0] ?? NO_SAMPLES;
+  const samples = new Float64Array(BUCKET_COUNT);
+  const merged = { count: 0, sum: 0, min: Infinity, max: 0, buckets: [] as number[] };
+  for (const { count, sum, min, max, buckets } of filled) {
+    merged.count += count;
+    merged.sum += sum;
+    merged.min = Math.min(merged.min, min);
+    merged.max = Math.max(merged.max, max);
+    for (let at = 0; at < buckets.length; at += 2) samples[buckets[at]!]! += buckets[at + 1]!;
+  }
+  samples.forEach((count, bucket) => count > 0 && merged.buckets.push(bucket, count));
+  return merged;
+}
+
 /** The nearest-rank percentile in milliseconds; zero when there are no samples. */
 export function percentile({ count, min, max, buckets }: Histogram, percent: number): number {
   if (percent <= 0) return min;

@@ -2,13 +2,13 @@ import { COUNTERS, type Activity, type Outcome } from '../counters.js';
 import type { StateChangeEvent } from '../events.js';
 import { RollingCounts } from '../rolling-counts.js';
 import { Gauge } from './gauge.js';
-import { percentile, type Histogram } from './histogram.js';
+import { NO_SAMPLES, percentile, type Histogram } from './histogram.js';
 import { RollingHistogram } from './rolling-histogram.js';
+import { Timeline } from './timeline.js';
 
 export const DEFAULT_WINDOW = 10_000;
 const KEPT_CHANGES = 10;
 const MIN_P95_SAMPLES = 20;
-const NO_SAMPLES: Histogram = { count: 0, sum: 0, min: 0, max: 0, buckets: [] };
 
 /** Hears of every call. `ran` is NaN if the body never started. It must not throw. */
 export type DurationTap = (outcome: Outcome, total: number, ran: number) => void;
@@ -26,6 +26,8 @@ export class Statistics {
   /** The latest, oldest first. */
   readonly stateChanges: StateChangeEvent[] = [];
   readonly taps: DurationTap[] = [];
+  /** Made by the first call. */
+  timeline: Timeline | undefined = undefined;
   private p95: number = Infinity;
   private p95ExpiresAt: number = -Infinity;
   private running: RollingHistogram | undefined = undefined;
@@ -38,6 +40,7 @@ export class Statistics {
 
   recordCall(outcome: Outcome, now: number, total: number, ran: number): void {
     this.count(outcome, now);
+    (this.timeline ??= new Timeline()).record(outcome, now);
     if (!Number.isNaN(ran)) {
       (this.running ??= new RollingHistogram()).record(ran, now);
       (this.total ??= new RollingHistogram()).record(total, now);

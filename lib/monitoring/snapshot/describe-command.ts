@@ -1,0 +1,89 @@
+import type { ManagedCommand } from '../../commands/managed-command.js';
+import { COUNTERS, OUTCOMES } from '../../engine/counters.js';
+import type { EffectiveOptions } from '../../engine/settings.js';
+import type { Timeline } from '../../engine/stats/timeline.js';
+import { partitionStates } from '../partition-states.js';
+import type { CommandSnapshot, Counts } from './snapshot.js';
+
+function countsOf(read: (counter: number) => number): Counts {
+  const counts: Counts = {};
+  for (let counter = 0; counter < COUNTERS.length; counter++) {
+    const count = read(counter);
+    if (count > 0) counts[COUNTERS[counter]!] = count;
+  }
+  return counts;
+}
+
+function historyOf(timeline: Timeline, totals: Counts, now: number): CommandSnapshot['history'] {
+  const history: CommandSnapshot['history'] = {};
+  OUTCOMES.forEach((name, outcome) => {
+    const series = totals[name] && timeline.read(outcome, now);
+    if (series && series.length > 0) history[name] = series;
+  });
+  return history;
+}
+
+function settingsOf(options: EffectiveOptions): CommandSnapshot['settings'] {
+  const { circuitBreaker: circuit } = options;
+  return {
+    timeout: options.timeout || undefined,
+    circuit: circuit
+      ? {
+          minimumCalls: circuit.minimumCalls,
+          failureRate: circuit.failureRate,
+          openFor: circuit.openFor,
+          observeOnly: circuit.observeOnly,
+        }
+      : undefined,
+    bulkhead: options.bulkhead !== false,
+    maxConcurrentFallbacks: options.maxConcurrentFallbacks || undefined,
+    cache: options.cache !== false,
+    critical: options.critical,
+  };
+}
+
+export function describeCommand(
+  { command, options, overrides }: ManagedCommand,
+  now: number,
+  wallTime: number,
+): CommandSnapshot {
+  const { stats } = command;
+  const { counts, timeline, lastErrorClass } = stats;
+  counts.advance(now);
+  const totals = countsOf((counter) => counts.total(counter));
+  return {
+    key: command.key,
+    group: options.group,
+    // Reading a state may move it to half-open, so these come before `changes`.
+    state: command.state,
+    partitions: partitionStates(command),
+    forced: command.forced,
+    reconfigured: Object.keys(overrides.options).length > 0,
+    rate: timeline?.rate(now) ?? 0,
+    window: counts.window,
+    recent: countsOf((counter) => counts.recent(counter)),
+    totals,
+    history: timeline ? historyOf(timeline, totals, now) : {},
+    active: stats.active.value,
+    peak: stats.active.recentPeak(now),
+    overdue: stats.overdue,
+    queued: command.queued,
+    runningLatency: stats.runningLatency(now),
+    totalLatency: stats.totalLatency(now),
+    cacheSize: options.cache && options.cache.scope === 'app' ? command.cache.size : undefined,
+    lastError:
+      lastErrorClass === undefined
+        ? undefined
+        : { name: lastErrorClass, age: Math.round(now - stats.lastErrorAt) },
+    changes: stats.stateChanges
+      .map(({ from, to, reason, partitioned, at }) => ({
+        from,
+        to,
+        reason,
+        partitioned,
+        age: Math.max(0, wallTime - at),
+      }))
+      .reverse(),
+    settings: settingsOf(options),
+  };
+}

@@ -1,0 +1,46 @@
+import { Injectable } from '@nestjs/common';
+import { Clock } from '../../engine/clock.js';
+import type { Snapshot } from './snapshot.js';
+import { Snapshots } from './snapshots.js';
+
+const WATCHED_FOR = 10_000;
+
+export interface ReplicaSnapshot {
+  readonly replica: string;
+  readonly snapshot: Snapshot;
+}
+
+/** What a fleet knows of its other replicas. Reading it never waits. */
+export interface FleetSource {
+  readonly name: string;
+  /** This replica's own name. */
+  readonly replica: string;
+  readonly connected: boolean;
+  /** The latest snapshot of every other live replica. */
+  others(): readonly ReplicaSnapshot[];
+}
+
+/** Where a fleet and the views meet, so that neither depends on the other. */
+@Injectable()
+export class FleetView {
+  /** Set by the fleet, if there is one. */
+  source: FleetSource | undefined = undefined;
+  private watchedUntil: number = -Infinity;
+
+  constructor(
+    private readonly snapshots: Snapshots,
+    private readonly clock: Clock,
+  ) {}
+
+  /** The fleet need fetch the other replicas' snapshots only while this is true. */
+  get watched(): boolean {
+    return this.clock.now() < this.watchedUntil;
+  }
+
+  /** Every replica, this one first. */
+  read(): ReplicaSnapshot[] {
+    this.watchedUntil = this.clock.now() + WATCHED_FOR;
+    const own = { replica: this.source?.replica ?? '', snapshot: this.snapshots.take() };
+    return [own, ...(this.source?.others() ?? [])];
+  }
+}
