@@ -21,7 +21,7 @@ export interface AttemptOwner extends Call, AttemptSeries {
 /** One run of the body. It holds its slot for as long as the body really runs. */
 export class Attempt implements WorkingAttempt {
   /** The attempt's own deadline, when it has an `attemptTimeout`. */
-  endsAt: number = Infinity;
+  endsAt: number | undefined = undefined;
   /** `aborted`: its result no longer matters, but the body has not settled. */
   private phase: 'running' | 'aborted' | 'ended' = 'running';
   private scope: Scope | undefined = undefined;
@@ -45,7 +45,7 @@ export class Attempt implements WorkingAttempt {
   }
 
   get deadline(): number {
-    return Math.min(this.endsAt, this.owner.finalDeadline);
+    return Math.min(this.endsAt ?? Infinity, this.owner.finalDeadline);
   }
 
   get context(): CallContext {
@@ -73,8 +73,9 @@ export class Attempt implements WorkingAttempt {
     command.stats.count(Activity.attempts, this.startedAt);
     if (command.engine.carriesContext)
       this.scope = new Scope(this, this.slot, scope, scope?.request, undefined);
-    if (plan.options.chaos === false) this.enter();
-    else this.disturb(plan.options.chaos);
+    if (plan.options.chaos !== false) this.disturb(plan.options.chaos);
+    else if (this.scope === undefined) Attempt.invoke(this);
+    else scopes.run(this.scope, Attempt.invoke, this);
   }
 
   beginLastTurn(reason: unknown, cut: Cut): boolean {
@@ -114,11 +115,6 @@ export class Attempt implements WorkingAttempt {
     this.owner.onEnded();
   }
 
-  private enter(): void {
-    if (this.scope === undefined) Attempt.invoke(this);
-    else scopes.run(this.scope, Attempt.invoke, this);
-  }
-
   private static invoke(this: void, attempt: Attempt): void {
     const { operation, receiver, args } = attempt.owner;
     let result: unknown;
@@ -149,7 +145,10 @@ export class Attempt implements WorkingAttempt {
   private disturb(chaos: ChaosSettings): void {
     const { stats, engine, key } = this.owner.command;
     const fails = injectsFailure(chaos, engine.clock.random());
-    const proceed = (): void => (fails ? this.fail(new ChaosError(key)) : this.enter());
+    const proceed = (): void => {
+      if (fails) this.fail(new ChaosError(key));
+      else scopes.run(this.scope, Attempt.invoke, this);
+    };
     if (fails || chaos.latency > 0) stats.count(Activity.chaosInjected, this.startedAt);
     if (chaos.latency === 0) return proceed();
 

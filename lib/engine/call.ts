@@ -1,10 +1,10 @@
-import { AsyncResource } from 'node:async_hooks';
+import { AsyncResource, executionAsyncId } from 'node:async_hooks';
 import { CallCancelledError, CommandTimeoutError } from '../errors.js';
 import type { Timer } from './clock.js';
 import type { Command } from './command.js';
 import { Outcome, OUTCOMES } from './counters.js';
 import { errorClassOf } from './describe-error.js';
-import type { CallTrace } from './engine.js';
+import type { CallTrace, Tracer } from './engine.js';
 import { noteEscape } from './escaped-errors.js';
 import { recover, type FailedCall } from './fallback.js';
 import type { NestedCall } from './interruption.js';
@@ -15,6 +15,10 @@ import { Ties } from './ties.js';
 import { BY_CALLER, BY_OWN_TIMEOUT, type Cut } from './timeout/cut.js';
 import type { Watched } from './timeout/watchdog.js';
 import { withoutStack } from './without-stack.js';
+
+export interface Runnable {
+  run(): void;
+}
 
 /**
  * A call as its caller sees it: a deadline, ties to whatever may cut it short, one verdict and one
@@ -63,11 +67,19 @@ export abstract class Call implements Watched, NestedCall, FailedCall {
   }
 
   start(): void {
-    const { engine, key, group } = this.command;
+    this.prepare()?.run();
+  }
+
+  /**
+   * `start`, short of running a body that can run at once. Whoever runs it keeps our frames few, so
+   * that the stack of an error from the body still reaches the user's calling code.
+   */
+  prepare(): Runnable | undefined {
+    const { engine } = this.command;
     engine.callBegan();
     if (engine.tracer === undefined) return this.enter();
-    this.trace = engine.tracer(key, group.name);
-    this.trace.run(() => this.enter());
+    this.startTraced(engine.tracer);
+    return undefined;
   }
 
   onDeadline(): void {
@@ -118,7 +130,7 @@ export abstract class Call implements Watched, NestedCall, FailedCall {
     return undefined;
   }
 
-  protected abstract begin(now: number): void;
+  protected abstract begin(now: number): Runnable | void;
   /** Time has run out: stop the work and `fail`. */
   protected abstract expire(cut: Cut): void;
   /** Nobody wants the answer: stop the work and `failWithoutFallback`. */
@@ -126,7 +138,7 @@ export abstract class Call implements Watched, NestedCall, FailedCall {
 
   /** For a call that will not end at once. It must still be in its caller's context. */
   protected hold(now: number, watchDeadline: boolean = true): void {
-    this.callersContext = new AsyncResource('ResilientCall');
+    this.callersContext = new AsyncResource('ResilientCall', executionAsyncId());
     this.ties?.bind();
     if (watchDeadline) this.watch(now);
   }
@@ -191,10 +203,16 @@ export abstract class Call implements Watched, NestedCall, FailedCall {
     });
   }
 
-  protected enter(): void {
+  protected enter(): Runnable | undefined {
     if (this.command.engine.carriesContext) this.scope = scopes.getStore();
     this.ties = Ties.of(this, this.scope, this.operation.overrides?.signal);
-    if (this.ties === undefined || this.mayBegin(this.ties)) this.begin(this.startedAt);
+    if (this.ties !== undefined && !this.mayBegin(this.ties)) return undefined;
+    return this.begin(this.startedAt) as Runnable | undefined;
+  }
+
+  private startTraced(tracer: Tracer): void {
+    this.trace = tracer(this.command.key, this.command.group.name);
+    this.trace.run(() => this.enter()?.run());
   }
 
   /** Ends the call if whoever it is for has already given up. */

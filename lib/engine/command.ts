@@ -75,7 +75,8 @@ export class Command {
 
     const reason = forced ? 'forced' : wasForced ? 'the force ended' : 'reconfigured';
     if (this.state !== before) this.announce(before, this.state, reason, false);
-    if (forced === 'open') for (const lane of this.lanes()) lane.shortCircuitWaiting();
+    if (forced === 'open')
+      for (const lane of this.lanes()) lane.shortCircuitWaiting(this.engine.clock.now());
   }
 
   reset(): void {
@@ -138,7 +139,7 @@ export class Command {
     const { circuitBreaker } = this.plan.options;
     const observeOnly = circuitBreaker !== false && circuitBreaker.observeOnly;
     this.announce(from, to, observeOnly ? `${reason}; observing only` : reason, lane !== this.lane);
-    if (to === 'open' && !observeOnly) lane.shortCircuitWaiting();
+    if (to === 'open' && !observeOnly) lane.shortCircuitWaiting(this.engine.clock.now());
   }
 
   private announce(

@@ -28,7 +28,12 @@ export function callAsPromise(
   receiver: unknown,
   args: unknown[],
 ): Promise<unknown> {
-  return new Promise((resolve, reject) =>
-    createCall(command, operation, receiver, args, resolve, reject).start(),
-  );
+  let resolve!: Settle;
+  let reject!: Settle;
+  const promise = new Promise((onValue, onError) => {
+    resolve = onValue;
+    reject = onError;
+  });
+  createCall(command, operation, receiver, args, resolve, reject).prepare()?.run();
+  return promise;
 }

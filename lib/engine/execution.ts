@@ -36,24 +36,12 @@ export class Execution extends Call implements AttemptOwner, RepeatedCall {
   }
 
   seekAdmission(now: number): void {
-    const { rateLimit, bulkhead } = this.plan.options;
-    const pool = this.lane.bulkhead;
-    if (rateLimit === false && bulkhead !== false) {
-      const lender = this.scope?.slotIn(pool);
-      if (pool.hasRoom(lender)) return this.onAdmitted(pool.take(lender), now);
-    }
-    this.admission = new Admission(this);
-    this.admission.begin(now);
+    this.admit(now)?.run();
   }
 
   onAdmitted(slot: Slot | undefined, now: number): void {
-    const attempt = new Attempt(this, ++this.attempts, slot, now);
     this.admission = undefined;
-    this.first ??= attempt;
-    this.lease?.retain();
-    this.repeats?.track(attempt, now);
-    this.trace?.attempt(attempt.number);
-    attempt.run();
+    this.nextAttempt(slot, now).run();
   }
 
   onRefused(error: ResilienceError, now: number): void {
@@ -61,8 +49,7 @@ export class Execution extends Call implements AttemptOwner, RepeatedCall {
     this.concludeWith(this.repeats?.lastFailure ?? { error, outcome: Outcome.rejected }, now);
   }
 
-  shortCircuit(): void {
-    const now = this.command.engine.clock.now();
+  shortCircuit(now: number): void {
     const error = withoutStack(() => new CircuitOpenError(this.command.key, this.reopensIn(now)));
     this.concludeWith(this.repeats?.lastFailure ?? { error, outcome: Outcome.shortCircuited }, now);
   }
@@ -119,18 +106,18 @@ export class Execution extends Call implements AttemptOwner, RepeatedCall {
     this.answer(undefined, false);
   }
 
-  protected begin(now: number): void {
+  protected begin(now: number): Attempt | void {
     const { command } = this;
     const { retry, hedge } = this.plan.options;
     if (command.partitions !== undefined) {
       this.lease = leasePartition(this, command.partitions);
       if (this.lease !== undefined) this.lane = this.lease.lane;
     }
-    if (!this.passCircuit(now)) return this.shortCircuit();
+    if (!this.passCircuit(now)) return this.shortCircuit(now);
     command.group.budget.earn(now);
     if (retry !== false || hedge !== false) this.repeats = new Repeats(this);
     this.hold(now);
-    this.seekAdmission(now);
+    return this.admit(now);
   }
 
   protected expire(cut: Cut): void {
@@ -160,6 +147,29 @@ export class Execution extends Call implements AttemptOwner, RepeatedCall {
       now,
       this.ran(now),
     );
+  }
+
+  /** Gives the attempt if it can run at once. Otherwise an `Admission` calls back. */
+  private admit(now: number): Attempt | undefined {
+    const { rateLimit, bulkhead } = this.plan.options;
+    if (rateLimit === false) {
+      if (bulkhead === false) return this.nextAttempt(undefined, now);
+      const pool = this.lane.bulkhead;
+      const lender = this.scope?.slotIn(pool);
+      if (pool.hasRoom(lender)) return this.nextAttempt(pool.take(lender), now);
+    }
+    this.admission = new Admission(this);
+    this.admission.begin(now);
+    return undefined;
+  }
+
+  private nextAttempt(slot: Slot | undefined, now: number): Attempt {
+    const attempt = new Attempt(this, ++this.attempts, slot, now);
+    this.first ??= attempt;
+    this.lease?.retain();
+    this.repeats?.track(attempt, now);
+    this.trace?.attempt(attempt.number);
+    return attempt;
   }
 
   private get observesOnly(): boolean {

@@ -3,7 +3,7 @@ import type { Bulkhead } from './bulkhead/bulkhead.js';
 import { Pace } from './timeout/pace.js';
 
 export interface WaitingCall {
-  shortCircuit(): void;
+  shortCircuit(now: number): void;
 }
 
 /** The circuit and bulkhead that a call passes through: the command's own, or a partition's. */
@@ -16,7 +16,7 @@ export class Lane {
 
   constructor(readonly bulkhead: Bulkhead) {}
 
-  shortCircuitWaiting(): void {
-    for (const call of this.waiting) call.shortCircuit();
+  shortCircuitWaiting(now: number): void {
+    for (const call of this.waiting) call.shortCircuit(now);
   }
 }

@@ -27,7 +27,7 @@ export class SharedRun extends Execution {
   /** Runs in the first caller's context, but outside its deadline. */
   override start(): void {
     this.store.runs.set(this.cacheKey, this);
-    detached(() => this.enter());
+    detached(() => this.enter()?.run());
   }
 
   join(sharer: Sharer): void {
