@@ -11,7 +11,11 @@ export interface OverrideOptions {
 
 /** The change is already in force in this process; this tells how far it has gone beyond. */
 export interface Receipt {
-  /** `local` without a `fleet`; otherwise `stored` for every replica, or `failed`. It never rejects. */
+  /**
+   * `local` without a `fleet`; otherwise `stored` for every replica, or `failed`. After `failed` this
+   * replica keeps the change, and stores it when it can unless a newer one has replaced it. It
+   * never rejects.
+   */
   readonly delivery: Promise<'local' | 'stored' | 'failed'>;
 }
 
@@ -25,8 +29,11 @@ export interface CommandHandle {
   /** Holds the circuit open or closed; `undefined` releases it. */
   force(state: ForcedState | undefined, options?: OverrideOptions): Receipt;
   /** Closes the circuit and clears its window. */
-  reset(): void;
-  /** Throws if the options are wrong. State is kept, and running calls keep their options. */
+  reset(): Receipt;
+  /**
+   * State is kept, and running calls keep their options. Throws if the options are wrong or, with a
+   * `fleet`, hold a function.
+   */
   configure(changes: PolicyOptions, options?: OverrideOptions): Receipt;
   /** Undoes `force` and `configure`. */
   clearOverrides(): Receipt;

@@ -15,10 +15,13 @@ import { readStats, type CommandStats } from './command-stats.js';
 import type { DeclaredOptions } from './declared-options.js';
 import type { Layering } from './layering.js';
 import type { ManagedGroup } from './managed-group.js';
-import { Overrides } from './overrides.js';
+import { optionsOf, Overrides, type Action, type Patch } from './overrides.js';
 
 const LOCAL: Receipt = { delivery: Promise.resolve('local') };
 const overrideSchema = section({ for: duration });
+
+/** Puts a change in force here and takes it to the other replicas. */
+export type Relay = (action: Action, lasts: number | undefined) => Receipt;
 
 /** Keeps an engine command's plan in step with its layers of options. */
 export class ManagedCommand implements CommandHandle {
@@ -26,6 +29,9 @@ export class ManagedCommand implements CommandHandle {
   readonly overrides: Overrides;
   /** For a command that `run` made: the timeout of runs that give none, whatever the first gave. */
   timeoutForRuns: number | false | undefined = undefined;
+  /** Set by a fleet. */
+  relay: Relay | undefined = undefined;
+  private changesMade: number = 0;
 
   constructor(
     readonly key: string,
@@ -34,10 +40,14 @@ export class ManagedCommand implements CommandHandle {
     private readonly layering: Layering,
     engine: Engine,
   ) {
-    this.overrides = new Overrides(engine.clock, () => {
-      managedGroup.setLive(this, this.overrides.options);
-      this.refresh();
-    });
+    this.overrides = new Overrides(
+      engine.clock,
+      (patches) => this.usable(patches),
+      () => {
+        managedGroup.setLive(this, this.overrides.options);
+        this.refresh();
+      },
+    );
     this.command = new Command(engine, managedGroup.group, this.plan());
     managedGroup.join(this);
     this.apply(this.command.plan);
@@ -57,29 +67,26 @@ export class ManagedCommand implements CommandHandle {
 
   force(state: ForcedState | undefined, options?: OverrideOptions): Receipt {
     const checked = parseOrThrow(`${this.key} force()`, v.optional(forcedState), state);
-    this.overrides.force(checked, this.lifetime('force', options));
-    return LOCAL;
+    return this.submit({ kind: 'force', state: checked }, this.lifetime('force', options));
   }
 
-  reset(): void {
+  reset(): Receipt {
     this.command.reset();
+    return this.relay?.({ kind: 'reset' }, undefined) ?? LOCAL;
   }
 
   configure(changes: PolicyOptions, options?: OverrideOptions): Receipt {
     const where = `${this.key} configure()`;
-    const flat = flatten(parseOrThrow(where, policySchema, changes));
+    const layer = parseOrThrow(where, policySchema, changes);
     const mistakes = new Mistakes();
-    const live = { ...this.overrides.options, ...flat };
-    for (const what of this.layering.check(this.declared, this.managedGroup.named, live))
+    for (const what of this.check({ ...this.overrides.options, ...flatten(layer) }))
       mistakes.add(where, what);
     mistakes.throwIfAny();
-    this.overrides.configure(flat, this.lifetime('configure', options));
-    return LOCAL;
+    return this.submit({ kind: 'configure', options: layer }, this.lifetime('configure', options));
   }
 
   clearOverrides(): Receipt {
-    this.overrides.clear();
-    return LOCAL;
+    return this.submit({ kind: 'clear' }, undefined);
   }
 
   evict(key: string | number): void {
@@ -92,6 +99,34 @@ export class ManagedCommand implements CommandHandle {
 
   refresh(): void {
     this.apply(this.plan());
+  }
+
+  private submit(action: Action, lasts: number | undefined): Receipt {
+    if (this.relay !== undefined) return this.relay(action, lasts);
+    this.overrides.add(action, ++this.changesMade, lasts);
+    return LOCAL;
+  }
+
+  private check(live: FlatOptions): string[] {
+    return this.layering.check(this.declared, this.managedGroup.named, live);
+  }
+
+  /** A change can be wrong here if another replica made it, or if one that it needed has ended. */
+  private usable(patches: Patch[]): Patch[] {
+    if (this.check(optionsOf(patches)).length === 0) return patches;
+    const kept = new Set<Patch>();
+    const mistakesWith = (added: Patch): string[] =>
+      this.check(optionsOf(patches.filter((patch) => patch === added || kept.has(patch))));
+    const fits = (patch: Patch): boolean => !kept.has(patch) && mistakesWith(patch).length === 0;
+    for (let next = patches.find(fits); next; next = patches.find(fits)) kept.add(next);
+    for (const patch of patches) {
+      for (const what of kept.has(patch) ? [] : mistakesWith(patch))
+        this.command.warnOnce(
+          `override ${patch.at} ${what}`,
+          () => `${this.key}: an override is skipped on this replica: ${what}`,
+        );
+    }
+    return patches.filter((patch) => kept.has(patch));
   }
 
   private lifetime(action: string, options: OverrideOptions | undefined): number | undefined {

@@ -1,60 +1,98 @@
 import type { Clock, Timer } from '../engine/clock.js';
 import type { ForcedState } from '../engine/settings.js';
-import { merge, type FlatOptions } from '../options/flat-options.js';
+import type { Layer } from '../options/command-schema.js';
+import { flatten, merge, type FlatOptions } from '../options/flat-options.js';
 
-interface Patch {
-  readonly flat: FlatOptions;
-  readonly expiry: Timer | undefined;
+/** What an operator can do to a command. */
+export type Action =
+  | { readonly kind: 'force'; readonly state?: ForcedState }
+  | { readonly kind: 'configure'; readonly options: Layer }
+  | { readonly kind: 'clear' }
+  | { readonly kind: 'reset' };
+
+export type Change = Action & {
+  /** A change outranks those with a lower number. */
+  readonly at: number;
+  /** When it ends. Without it, it lasts. */
+  readonly until?: number;
+};
+
+export interface Patch {
+  readonly at: number;
+  readonly options: FlatOptions;
+}
+
+/**
+ * Leaves out the changes that can never matter again. A `clear` and the last `force` stay even when
+ * they hold nothing, since they outrank older changes that may still arrive from another replica.
+ * @param changes One command's, oldest first.
+ */
+export function standing<C extends Change>(changes: readonly C[], now: number): C[] {
+  const coveredUntil = new Map<string, number>();
+  let isForceSettled = false;
+  let isCleared = false;
+  const matters = (change: Change): boolean => {
+    const until = change.until ?? Infinity;
+    if (change.kind === 'reset') return until > now;
+    if (isCleared) return false;
+    if (change.kind === 'clear') return (isCleared = true);
+    if (change.kind === 'force') return !isForceSettled && (isForceSettled = true);
+    const showing = Object.keys(flatten(change.options)).filter(
+      (path) => until > (coveredUntil.get(path) ?? now),
+    );
+    for (const path of showing) coveredUntil.set(path, until);
+    return showing.length > 0;
+  };
+  return changes.toReversed().filter(matters).toReversed();
+}
+
+export function optionsOf(patches: readonly Patch[]): FlatOptions {
+  return merge(patches.map((patch) => patch.options));
 }
 
 /** What `force` and `configure` have changed on one command, each change with its own lifetime. */
 export class Overrides {
   forced: ForcedState | undefined = undefined;
-  private forceExpiry: Timer | undefined = undefined;
-  private patches: Patch[] = [];
+  /** Oldest first. */
+  patches: readonly Patch[] = [];
+  private changes: readonly Change[] = [];
+  private nextExpiry: Timer | undefined = undefined;
 
   constructor(
     private readonly clock: Clock,
+    private readonly keepUsable: (patches: Patch[]) => Patch[],
     private readonly onChange: () => void,
   ) {}
 
   get options(): FlatOptions {
-    return merge(this.patches.map((patch) => patch.flat));
+    return optionsOf(this.patches);
   }
 
-  force(state: ForcedState | undefined, lasts: number | undefined): void {
-    this.forceExpiry?.cancel();
-    this.forced = state;
-    this.forceExpiry = this.after(lasts, () => this.force(undefined, undefined));
-    this.onChange();
+  add(action: Action, at: number, lasts: number | undefined): void {
+    const until = lasts === undefined ? undefined : this.clock.now() + lasts;
+    this.replace([...this.changes, { ...action, at, until }]);
   }
 
-  configure(flat: FlatOptions, lasts: number | undefined): void {
-    const last = this.patches.at(-1);
-    const foldsIntoLast = lasts === undefined && last !== undefined && last.expiry === undefined;
-    const patch: Patch = {
-      flat: foldsIntoLast ? { ...this.patches.pop()!.flat, ...flat } : flat,
-      expiry: this.after(lasts, () => {
-        this.patches = this.patches.filter((other) => other !== patch);
-        this.onChange();
-      }),
-    };
-    this.patches.push(patch);
-    this.onChange();
-  }
+  /** @param changes Oldest first, with `until` on this process's clock. */
+  replace(changes: readonly Change[]): void {
+    const now = this.clock.now();
+    this.changes = standing(changes, now).filter(({ until = Infinity }) => until > now);
+    this.forced = this.changes.find((change) => change.kind === 'force')?.state;
+    this.patches = this.keepUsable(
+      this.changes
+        .filter((change) => change.kind === 'configure')
+        .map(({ at, options }) => ({ at, options: flatten(options) })),
+    );
 
-  clear(): void {
     this.stopTimers();
-    this.patches = [];
-    this.force(undefined, undefined);
+    const next = Math.min(...this.changes.map(({ until = Infinity }) => until));
+    if (next < Infinity) {
+      this.nextExpiry = this.clock.setBackgroundTimer(() => this.replace(this.changes), next - now);
+    }
+    this.onChange();
   }
 
   stopTimers(): void {
-    this.forceExpiry?.cancel();
-    for (const patch of this.patches) patch.expiry?.cancel();
-  }
-
-  private after(lasts: number | undefined, expire: () => void): Timer | undefined {
-    return lasts === undefined ? undefined : this.clock.setBackgroundTimer(expire, lasts);
+    this.nextExpiry?.cancel();
   }
 }

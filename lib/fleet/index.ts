@@ -1,1 +1,1 @@
-export {};
+export type { Fleet } from './fleet-options.js';

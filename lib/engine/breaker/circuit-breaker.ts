@@ -19,10 +19,13 @@ export type StateListener = (from: CircuitState, to: CircuitState, reason: strin
 export class CircuitBreaker {
   /** A forced-closed circuit goes on counting but does not open. */
   mayOpen: boolean = true;
+  /** Lets a fleet decide which of its replicas runs the trial. */
+  mayTry: ((now: number) => boolean) | undefined = undefined;
+  /** Trials that have failed since it was last closed. */
+  failedRecoveries: number = 0;
   private state: CircuitState = 'closed';
   private ordinary: Permit = { generation: 0, isTrial: false, blocksUntil: 0 };
   private openedAt: number = 0;
-  private failedRecoveries: number = 0;
   private trials: Permit[] = [];
   private goodTrials: number = 0;
   private readonly rule: TripRule;
@@ -32,6 +35,10 @@ export class CircuitBreaker {
     private readonly onChange: StateListener,
   ) {
     this.rule = new TripRule(settings.window);
+  }
+
+  get hasTrialRunning(): boolean {
+    return this.trials.length > 0;
   }
 
   configure(settings: BreakerSettings, now: number): void {
@@ -47,8 +54,12 @@ export class CircuitBreaker {
 
   /** Milliseconds of the open period that are left. */
   opensFor(now: number): number {
+    return this.openedAt + this.openPeriod(this.failedRecoveries) - now;
+  }
+
+  openPeriod(failedRecoveries: number): number {
     const { openFor, maxOpenFor } = this.settings;
-    return this.openedAt + Math.min(openFor * 2 ** this.failedRecoveries, maxOpenFor) - now;
+    return Math.min(openFor * 2 ** failedRecoveries, maxOpenFor);
   }
 
   window(now: number): WindowCounts {
@@ -88,7 +99,7 @@ export class CircuitBreaker {
   }
 
   private admitTrial(now: number, timeout: number): Permit | undefined {
-    if (this.state === 'open') return undefined;
+    if (this.state === 'open' || this.mayTry?.(now) === false) return undefined;
     const { trialCalls, openFor } = this.settings;
     if (this.trials.some((trial) => trial.blocksUntil <= now)) {
       this.trials = this.trials.filter((trial) => trial.blocksUntil > now);
