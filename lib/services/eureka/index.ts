@@ -1,1 +1,2 @@
-export {};
+export type { EurekaOptions, EurekaRegistration } from './eureka-options.js';
+export { eureka } from './eureka.js';

@@ -1,0 +1,58 @@
+import type { DiscoveryHost, DiscoverySession } from '../discovery.js';
+import type { EurekaSettings } from './eureka-options.js';
+import { EurekaServers } from './eureka-servers.js';
+import { Lease } from './lease.js';
+import { describeInstance } from './own-instance.js';
+import { readRegistry, type Registry } from './read-registry.js';
+
+export class EurekaSession implements DiscoverySession {
+  readonly refreshInterval: number;
+  private readonly servers: EurekaServers;
+  private readonly closed = new AbortController();
+  private fetching: Promise<Registry> | undefined = undefined;
+  private lease: Lease | undefined = undefined;
+  private withdrawal: Promise<void> | undefined = undefined;
+
+  constructor(
+    private readonly settings: EurekaSettings,
+    private readonly host: DiscoveryHost,
+  ) {
+    this.refreshInterval = settings.refreshInterval;
+    this.servers = new EurekaServers(settings.servers, host.clock);
+  }
+
+  /**
+   * Reads the whole registry, as the Java client does: the server's own search by virtual address
+   * is case-sensitive, and Ribbon's is not. Lookups that overlap share one request.
+   */
+  async lookup(service: string): Promise<string[]> {
+    this.fetching ??= this.servers
+      .askInTurn({ method: 'GET', path: 'apps', read: readRegistry }, this.closed.signal)
+      .finally(() => (this.fetching = undefined));
+    return [...((await this.fetching).get(service.toUpperCase()) ?? [])];
+  }
+
+  announce(listeningPort: number | undefined): void {
+    const { register, heartbeatInterval } = this.settings;
+    const { clock, log } = this.host;
+    if (!register || this.lease || this.withdrawal || this.closed.signal.aborted) return;
+    const port = register.port ?? listeningPort;
+    if (port === undefined)
+      return log.warn('Not registering with Eureka: there is no HTTP port; set register.port');
+    if (port !== (listeningPort ?? port))
+      log.warn(
+        `Eureka will send callers to port ${port}, but this app listens on ${listeningPort}`,
+      );
+    const instance = describeInstance(register, port, heartbeatInterval, clock.wallTime());
+    this.lease = new Lease(instance, heartbeatInterval, this.servers, this.host);
+  }
+
+  withdraw(): Promise<void> {
+    return (this.withdrawal ??= this.lease?.cancel(this.closed.signal) ?? Promise.resolve());
+  }
+
+  async close(): Promise<void> {
+    this.lease?.stop();
+    this.closed.abort();
+  }
+}
