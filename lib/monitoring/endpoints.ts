@@ -80,7 +80,9 @@ export function resolveEndpoints(options: unknown, mistakes: Mistakes): Endpoint
   };
   resolve('health', 'health');
   resolve('metrics', 'metrics');
-  resolve('stream', 'hystrix.stream');
+  if (posix.basename(resolve('stream', 'hystrix.stream')) === 'turbine.stream') {
+    mistakes.add(WHERE, "stream cannot be named turbine.stream: the fleet's stream has that name");
+  }
   resolve('admin', `${resolve('dashboard', 'resilience')}/admin`);
   return endpoints;
 }

@@ -1,19 +1,36 @@
-import type { ModuleMetadata } from '@nestjs/common';
+import type { ModuleMetadata, Provider, Type } from '@nestjs/common';
 import { HealthIndicatorService, TerminusModule } from '@nestjs/terminus';
 import type { Mistakes } from '../options/mistakes.js';
+import { adminController } from './admin/admin.controller.js';
+import { Admin } from './admin/admin.js';
 import { resolveEndpoints } from './endpoints.js';
 import { healthController } from './health/health.controller.js';
 import { ResilienceHealthIndicator } from './health/resilience.health.js';
+import { HystrixStreams } from './hystrix/hystrix-streams.js';
+import { streamController } from './hystrix/stream.controller.js';
+import { metricsController, metricsRegistry } from './metrics/metrics.controller.js';
+import { ResilienceMetrics } from './metrics/resilience-metrics.js';
 import { FleetView } from './snapshot/fleet-view.js';
 import { Snapshots } from './snapshot/snapshots.js';
 
 /** What monitoring adds to the module. Only the endpoints that are asked for get a controller. */
 export function monitoringParts(options: unknown, mistakes: Mistakes): ModuleMetadata {
-  const { imports, health } = resolveEndpoints(options, mistakes);
+  const { imports, health, metrics, stream, admin } = resolveEndpoints(options, mistakes);
+  const exports = [ResilienceHealthIndicator, ResilienceMetrics, Snapshots];
+  const controllers: Type[] = [];
+  const providers: Provider[] = [...exports, HealthIndicatorService, FleetView];
+  const mount = (controller: Type, ...needs: Provider[]): void => {
+    controllers.push(controller);
+    providers.push(...needs);
+  };
+  if (health) mount(healthController(health));
+  if (metrics) mount(metricsController(metrics), metricsRegistry);
+  if (stream) mount(streamController(stream), HystrixStreams);
+  if (admin) mount(adminController(admin), Admin);
   return {
     imports: health ? [...imports, TerminusModule] : imports,
-    controllers: [health && healthController(health)].filter((type) => type !== undefined),
-    providers: [HealthIndicatorService, ResilienceHealthIndicator, Snapshots, FleetView],
-    exports: [ResilienceHealthIndicator, Snapshots],
+    controllers,
+    providers,
+    exports,
   };
 }

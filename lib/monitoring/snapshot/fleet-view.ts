@@ -37,10 +37,13 @@ export class FleetView {
     return this.clock.now() < this.watchedUntil;
   }
 
+  own(): ReplicaSnapshot {
+    return { replica: this.source?.replica ?? '', snapshot: this.snapshots.take() };
+  }
+
   /** Every replica, this one first. */
   read(): ReplicaSnapshot[] {
     this.watchedUntil = this.clock.now() + WATCHED_FOR;
-    const own = { replica: this.source?.replica ?? '', snapshot: this.snapshots.take() };
-    return [own, ...(this.source?.others() ?? [])];
+    return [this.own(), ...(this.source?.others() ?? [])];
   }
 }

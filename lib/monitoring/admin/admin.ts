@@ -1,0 +1,111 @@
+import { BadRequestException, Injectable, NotFoundException } from '@nestjs/common';
+import * as v from 'valibot';
+import type { CommandHandle, Receipt } from '../../commands/command-handle.js';
+import { CommandRegistry } from '../../commands/command-registry.js';
+import { ResilienceConfigError } from '../../errors.js';
+import { forcedState, policySchema } from '../../options/command-schema.js';
+import { parseOrThrow } from '../../options/mistakes.js';
+import { duration, name, section } from '../../options/schema-parts.js';
+import { FleetView } from '../snapshot/fleet-view.js';
+import type { AdminAction, AdminReply } from './admin-reply.js';
+
+interface Change {
+  readonly key: string | undefined;
+  /** Completes the sentence that starts with the command's key. */
+  readonly done: string;
+  apply(command: CommandHandle): Receipt | void;
+}
+
+function read<Entries extends Record<string, v.GenericSchema<unknown, unknown>>>(
+  body: unknown,
+  entries: Entries,
+): { key?: string } & { [Name in keyof Entries]?: v.InferOutput<Entries[Name]> } {
+  return parseOrThrow('The body', section({ ...entries, key: name }), body) as never;
+}
+
+function required<T>(field: string, value: T | undefined): T {
+  if (value === undefined) throw new ResilienceConfigError([`The body: ${field} is missing`]);
+  return value;
+}
+
+function lasting(milliseconds: number | undefined): string {
+  return milliseconds === undefined ? '' : ` for ${milliseconds / 1000} s`;
+}
+
+const ACTIONS: Record<AdminAction, (body: unknown) => Change> = {
+  force(body) {
+    const { key, state, for: lasts } = read(body, { state: forcedState, for: duration });
+    return {
+      key,
+      done: `was forced ${required('state', state)}${lasting(lasts)}`,
+      apply: (command) => command.force(state, { for: lasts }),
+    };
+  },
+  release: (body) => ({
+    key: read(body, {}).key,
+    done: 'was released',
+    apply: (command) => command.force(undefined),
+  }),
+  reset: (body) => ({
+    key: read(body, {}).key,
+    done: 'was reset',
+    apply: (command) => command.reset(),
+  }),
+  configure(body) {
+    const { key, options, for: lasts } = read(body, { options: policySchema, for: duration });
+    return {
+      key,
+      done: `was given ${JSON.stringify(required('options', options))}${lasting(lasts)}`,
+      apply: (command) => command.configure(options!, { for: lasts }),
+    };
+  },
+  clear: (body) => ({
+    key: read(body, {}).key,
+    done: 'had its overrides cleared',
+    apply: (command) => command.clearOverrides(),
+  }),
+};
+
+/** Carries out what an operator asks for, and logs it. */
+@Injectable()
+export class Admin {
+  constructor(
+    private readonly registry: CommandRegistry,
+    private readonly view: FleetView,
+  ) {}
+
+  async perform(action: string, body: unknown, from: string): Promise<AdminReply> {
+    const { command, done, receipt } = this.apply(action, body);
+    const { log } = this.registry.engine;
+    log.warn(`${command.key} ${done} by an admin request from ${JSON.stringify(from)}`);
+
+    const delivery = (await receipt?.delivery) ?? 'local';
+    const reach = {
+      local: this.view.source === undefined ? '' : ' on this replica only',
+      stored: ' on every replica',
+      failed: ' on this replica only: the change could not be stored for the fleet',
+    };
+    const { key, state, forced } = command;
+    const message = `${key} ${done}${reach[delivery]}`;
+    if (delivery === 'failed') log.warn(message);
+    return { key, state, forced, delivery, message };
+  }
+
+  private apply(
+    action: string,
+    body: unknown,
+  ): { command: CommandHandle; done: string; receipt: Receipt | undefined } {
+    if (!Object.hasOwn(ACTIONS, action)) {
+      throw new NotFoundException(`The actions are ${Object.keys(ACTIONS).join(', ')}`);
+    }
+    try {
+      const change = ACTIONS[action as AdminAction](body);
+      const command = this.registry.find(required('key', change.key));
+      if (command === undefined) throw new NotFoundException('This replica has no such command');
+      return { command, done: change.done, receipt: change.apply(command) ?? undefined };
+    } catch (error) {
+      if (!(error instanceof ResilienceConfigError)) throw error;
+      throw new BadRequestException(error.mistakes.join('; '));
+    }
+  }
+}

@@ -1,0 +1,40 @@
+import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerResponse } from 'node:http';
+
+/** What Express's request and Fastify's have in common. */
+export interface PlatformRequest {
+  readonly headers: IncomingHttpHeaders;
+  readonly ip?: string;
+}
+
+/**
+ * What Express's response and Fastify's have in common. The endpoints answer through it, so that an
+ * interceptor which wraps the app's own replies leaves their fixed formats alone.
+ */
+export interface PlatformResponse {
+  status(code: number): this;
+  header(name: string, value: string): this;
+  getHeaders(): OutgoingHttpHeaders;
+  send(body: string): unknown;
+  /** Only on Fastify, as is `raw`. On Express this object is itself the raw response. */
+  hijack?(): unknown;
+  readonly raw?: ServerResponse;
+}
+
+export function send(response: PlatformResponse, contentType: string, body: string): void {
+  response
+    .header('Content-Type', contentType)
+    .header('Cache-Control', 'no-store')
+    .header('X-Content-Type-Options', 'nosniff')
+    .send(body);
+}
+
+export function sendJson(response: PlatformResponse, json: string): void {
+  send(response, 'application/json; charset=utf-8', json);
+}
+
+/** Sends the head, with the headers that middleware has set, and hands over the rest. */
+export function takeOver(response: PlatformResponse, headers: OutgoingHttpHeaders): ServerResponse {
+  const raw = response.raw ?? (response as unknown as ServerResponse);
+  response.hijack?.();
+  return raw.writeHead(200, { ...response.getHeaders(), ...headers });
+}

@@ -1,0 +1,58 @@
+rule_files:
+  - ../../docs/prometheus-alerts.yml
+tests:
+  - name: a circuit alerts while it refuses calls, unless it is forced
+    interval: 1m
+    input_series:
+      - { series: 'resilience_circuit_state{command="down",state="closed"}', values: 0x70 }
+      - {
+          series: 'resilience_calls_total{command="down",outcome="shortCircuited"}',
+          values: 0+60x70,
+        }
+      - { series: 'resilience_circuit_state{command="idle",state="closed"}', values: 0x70 }
+      - { series: 'resilience_calls_total{command="idle",outcome="shortCircuited"}', values: 9x70 }
+      - { series: 'resilience_circuit_state{command="held",state="closed"}', values: 0x70 }
+      - {
+          series: 'resilience_calls_total{command="held",outcome="shortCircuited"}',
+          values: 0+60x70,
+        }
+      - { series: 'resilience_circuit_forced{command="held"}', values: 1x70 }
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: CircuitOpen
+        exp_alerts:
+          - exp_labels: { command: down, severity: critical }
+            exp_annotations: { summary: The circuit of down is open }
+      - eval_time: 65m
+        alertname: CircuitLeftForced
+        exp_alerts:
+          - exp_labels: { command: held, severity: warning }
+            exp_annotations: { summary: The circuit of held has been forced for an hour }
+
+  - name: failures, rejections and ejections alert when they last
+    interval: 1m
+    input_series:
+      - { series: 'resilience_calls_total{command="a",outcome="success"}', values: 0+80x15 }
+      - { series: 'resilience_calls_total{command="a",outcome="timeout"}', values: 0+20x15 }
+      - { series: 'resilience_calls_total{command="a",outcome="rejected"}', values: 0x15 }
+      - { series: 'resilience_calls_total{command="b",outcome="success"}', values: 0+99x15 }
+      - { series: 'resilience_calls_total{command="b",outcome="failure"}', values: 0+1x15 }
+      - { series: 'resilience_calls_total{command="b",outcome="rejected"}', values: 0+5x15 }
+      - { series: 'resilience_instance_ejected{upstream="bank",url="http://x"}', values: 1x15 }
+      - { series: 'resilience_instance_ejected{upstream="bank",url="http://y"}', values: 1 0x14 }
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: CallsFailing
+        exp_alerts:
+          - exp_labels: { command: a, severity: warning }
+            exp_annotations: { summary: 20% of calls to a fail or time out }
+      - eval_time: 10m
+        alertname: CallsRejected
+        exp_alerts:
+          - exp_labels: { command: b, severity: warning }
+            exp_annotations: { summary: The bulkhead or rate limit of b is refusing calls }
+      - eval_time: 10m
+        alertname: InstanceEjected
+        exp_alerts:
+          - exp_labels: { upstream: bank, url: 'http://x', severity: warning }
+            exp_annotations: { summary: http://x of bank keeps being ejected }
