@@ -76,8 +76,8 @@ export function percent(least: 0 | 1): Schema<number> {
     (value) => (value === least || value >= 1) && value <= 100,
     (issue) => {
       const value = toNumber(issue.input);
-      const hint =
-        value > 0 && value < 1 ? `; for ${+(value * 100).toFixed(2)}%, write that number` : '';
+      const meant = +(value * 100).toFixed(2);
+      const hint = value > 0 && value < 1 ? `; if you mean ${meant}%, write ${meant}` : '';
       return mustBe(`a percentage from ${least} to 100`)(issue) + hint;
     },
   );

@@ -1,0 +1,247 @@
+import { CommandTimeoutError, currentCall, detached, type CallContext } from 'nestjs-breakwater';
+import { getEventListeners } from 'node:events';
+import { describe, expect, it, vi } from 'vitest';
+import { startContext } from '../support/app.js';
+import { boom, counted, errorOf, never, track } from './helpers.js';
+
+describe('a timeout', () => {
+  it('fires after one second by default, and aborts the signal with its error', async () => {
+    const { resilience, clock } = await startContext();
+    let call!: CallContext;
+    const result = track(resilience.run({ key: 'dep' }, (given) => ((call = given), never())));
+    await clock.advance(999);
+    expect([result.settled, call.signal.aborted, call.remaining()]).toEqual([false, false, 1]);
+    await clock.advance(1);
+    expect(result.error).toBeInstanceOf(CommandTimeoutError);
+    expect(result.error).toMatchObject({ code: 'TIMEOUT', key: 'dep', started: true });
+    expect(call.signal.reason).toBe(result.error);
+  });
+
+  it('shows on a signal that is first read afterwards, and drops the late result', async () => {
+    const { resilience, clock } = await startContext();
+    let aborted;
+    track(
+      resilience.run({ key: 'dep', timeout: 10 }, () =>
+        clock.sleep(20).then(() => (aborted = currentCall()!.signal.aborted)),
+      ),
+    );
+    await clock.advance(20);
+    expect([aborted, counted(resilience.command('dep'))]).toEqual([true, { timeout: 1 }]);
+  });
+
+  it('can be long, or off', async () => {
+    const { resilience, clock } = await startContext();
+    const long = track(resilience.run({ key: 'long', timeout: '3s' }, () => clock.sleep(1500)));
+    const off = track(
+      resilience.run({ key: 'off', timeout: false }, (call) =>
+        clock.sleep('1h').then(call.remaining),
+      ),
+    );
+    await clock.advance('1h');
+    expect([long, off]).toEqual([
+      { settled: true, value: undefined },
+      { settled: true, value: Infinity },
+    ]);
+  });
+
+  it('fires each of many different timeouts on time', async () => {
+    const { resilience, clock } = await startContext();
+    const limits = [300, 5, 40, 26, 25, 24, 1000, 1, 40];
+    const times = limits.map((timeout) =>
+      resilience.run({ key: 'dep', timeout, fallback: () => clock.now() }, never),
+    );
+    await clock.advance('1s');
+    expect(await Promise.all(times)).toEqual(limits);
+  });
+
+  it('aborts nothing when the call ends by itself, and leaves no timer', async () => {
+    const { resilience, clock } = await startContext();
+    const signals: AbortSignal[] = [];
+    await resilience.run({ key: 'dep' }, ({ signal }) => signals.push(signal));
+    await errorOf(resilience.run({ key: 'dep' }, ({ signal }) => (signals.push(signal), boom())));
+    await clock.advance(25);
+    expect(clock.pendingTimers).toBe(0);
+    await clock.advance('1m');
+    expect(signals.map((signal) => signal.aborted)).toEqual([false, false]);
+  });
+
+  it('cannot stop work that holds the CPU, which gets one outcome and its real duration', async () => {
+    const { resilience, clock } = await startContext();
+    expect(
+      await resilience.run({ key: 'dep', timeout: 50 }, async () => (clock.stall(200), 'done')),
+    ).toBe('done');
+    await clock.advance('1s');
+    expect([
+      counted(resilience.command('dep')),
+      resilience.command('dep').stats().latency.max,
+    ]).toEqual([{ success: 1 }, 200]);
+  });
+});
+
+describe('a stalled event loop', () => {
+  it('gives back the time that it took, not only how late the timer was', async () => {
+    const { resilience, clock } = await startContext();
+    const result = track(resilience.run({ key: 'dep' }, never));
+    await clock.advance(400);
+    clock.stall(650);
+    await clock.advance(600);
+    expect(result.settled).toBe(false);
+    await clock.advance(50);
+    expect(result.error.code).toBe('TIMEOUT');
+  });
+
+  it('gives back at most one timeout, once', async () => {
+    const { resilience, clock } = await startContext();
+    const [once, twice] = [100, 200].map((timeout) =>
+      track(resilience.run({ key: 'dep', timeout }, never)),
+    );
+    clock.stall('5s');
+    await clock.advance(99);
+    expect(once!.settled).toBe(false);
+    await clock.advance(1);
+    expect([once!.settled, twice!.settled]).toEqual([true, false]);
+    clock.stall('5s');
+    await clock.advance(0);
+    expect(twice!.settled).toBe(true);
+  });
+});
+
+describe("a caller's signal", () => {
+  it('rejects with its reason, aborts the work and runs no fallback', async () => {
+    const { resilience } = await startContext();
+    const controller = new AbortController();
+    const fallback = vi.fn();
+    let inner!: AbortSignal;
+    const result = resilience.run(
+      { key: 'dep', signal: controller.signal, fallback },
+      (call) => ((inner = call.signal), never()),
+    );
+    const reason = new Error('stop');
+    controller.abort(reason);
+    expect([await errorOf(result), inner.reason]).toEqual([reason, reason]);
+    expect([fallback.mock.calls, counted(resilience.command('dep'))]).toEqual([
+      [],
+      { cancelled: 1 },
+    ]);
+  });
+
+  it('keeps the work from starting if it has already aborted, or aborts in the queue', async () => {
+    const { resilience, clock } = await startContext({
+      options: { defaults: { bulkhead: { maxConcurrent: 1 } } },
+    });
+    const work = vi.fn();
+    expect(
+      await errorOf(resilience.run({ key: 'dep', signal: AbortSignal.abort('early') }, work)),
+    ).toBe('early');
+    track(resilience.run({ key: 'dep' }, () => clock.sleep(10)));
+    const controller = new AbortController();
+    const queued = track(resilience.run({ key: 'dep', signal: controller.signal }, work));
+    controller.abort('queued');
+    await clock.advance(10);
+    expect([queued.error, work.mock.calls]).toEqual(['queued', []]);
+  });
+
+  it('keeps no listener after the call', async () => {
+    const { resilience } = await startContext();
+    const { signal } = new AbortController();
+    await resilience.run({ key: 'dep', signal }, async () => 1);
+    expect(getEventListeners(signal, 'abort')).toEqual([]);
+  });
+
+  it('serves many calls at once without a leak warning', async () => {
+    const { resilience } = await startContext();
+    const warn = vi.spyOn(process, 'emitWarning');
+    const controller = new AbortController();
+    const calls = Array.from({ length: 50 }, () =>
+      errorOf(resilience.run({ key: 'dep', signal: controller.signal }, never)),
+    );
+    controller.abort('stop');
+    expect(await Promise.all(calls)).toEqual(Array(50).fill('stop'));
+    expect(warn).not.toHaveBeenCalled();
+    warn.mockRestore();
+  });
+});
+
+describe('the abort reaches a timed-out body once', () => {
+  async function steps() {
+    const { resilience, clock } = await startContext();
+    const done: string[] = [];
+    const step = (name: string, duration = 0, fallback?: () => void) =>
+      resilience.run({ key: name, timeout: 100, fallback }, (call) =>
+        clock.sleep(duration, call.signal).then(() => void done.push(name)),
+      );
+    const outer = async (body: () => Promise<unknown>) => {
+      const result = track(resilience.run({ key: 'outer', timeout: 100 }, body));
+      await clock.advance('1s');
+      return result;
+    };
+    return { clock, done, step, outer };
+  }
+
+  it('from the call in flight, and compensation still goes out', async () => {
+    const { done, step, outer, clock } = await steps();
+    const result = await outer(async () => {
+      try {
+        await clock.sleep(50);
+        await step('reserve', 80);
+        await step('charge');
+      } finally {
+        await step('release', 50);
+      }
+    });
+    expect([result.error.code, done]).toEqual(['TIMEOUT', ['release']]);
+  });
+
+  it.each([undefined, () => {}])(
+    'or else from the next call, whatever fallback that has',
+    async (fallback) => {
+      const { done, step, outer, clock } = await steps();
+      await outer(async () => {
+        await clock.sleep(150);
+        await step('charge', 0, fallback).then(
+          () => done.push('went on'),
+          () => step('release'),
+        );
+      });
+      expect(done).toEqual(['release']);
+    },
+  );
+
+  it('from all the calls that it starts together', async () => {
+    const { done, step, outer, clock } = await steps();
+    await outer(() =>
+      clock
+        .sleep(150)
+        .then(() => Promise.all([step('charge'), step('ship')]))
+        .catch(() => step('release')),
+    );
+    expect(done).toEqual(['release']);
+  });
+
+  it('later, if a nested fallback absorbed it', async () => {
+    const { done, step, outer, clock } = await steps();
+    await outer(async () => {
+      await clock.sleep(50);
+      await step('price', 80, () => {});
+      await step('charge').catch(() => step('release'));
+    });
+    expect(done).toEqual(['release']);
+  });
+
+  it('but never through detached work', async () => {
+    const { done, step, outer, clock } = await steps();
+    await outer(async () => {
+      await clock.sleep(50);
+      await detached(() => step('audit', 80));
+      await detached(() => step('audit again'));
+      await step('charge');
+    });
+    expect(done).toEqual(['audit', 'audit again']);
+  });
+
+  it('and never work left behind by a call that succeeded', async () => {
+    const { done, step, outer, clock } = await steps();
+    await outer(async () => void clock.sleep(500).then(() => step('background')));
+    expect(done).toEqual(['background']);
+  });
+});
