@@ -31,8 +31,10 @@ export class Execution extends Call implements AttemptOwner, RepeatedCall {
 
   get mayRepeat(): boolean {
     const { breaker, permit } = this;
-    if (this.cut !== undefined || permit.isTrial || this.command.forced === 'open') return false;
-    return breaker === undefined || this.observesOnly || breaker.honours(permit);
+    const { forced } = this.command;
+    if (this.over || this.cut !== undefined || forced === 'open') return false;
+    if (breaker === undefined || this.observesOnly || forced === 'closed') return true;
+    return !permit.isTrial && breaker.honours(permit);
   }
 
   seekAdmission(now: number): void {
@@ -203,7 +205,7 @@ export class Execution extends Call implements AttemptOwner, RepeatedCall {
   private tellCircuit(failed: boolean, now: number): void {
     const { circuitBreaker } = this.plan.options;
     const slowCall = circuitBreaker !== false && circuitBreaker.slowCall;
-    const slow = slowCall !== false && this.ran(now) >= slowCall.duration;
+    const slow = slowCall !== false && this.ranUnstalled(now) >= slowCall.duration;
     if (slow) this.command.stats.count(Activity.slowCalls, now);
     this.breaker?.record(this.permit, failed, slow, now);
   }
@@ -266,6 +268,11 @@ export class Execution extends Call implements AttemptOwner, RepeatedCall {
   private liveAttempts(): Attempt[] {
     if (this.repeats !== undefined) return [...this.repeats.live.keys()];
     return this.first === undefined ? [] : [this.first];
+  }
+
+  private ranUnstalled(now: number): number {
+    const ran = this.ran(now);
+    return ran - this.command.engine.watchdog.stalledSince(now - ran, now);
   }
 
   private ran(now: number): number {

@@ -51,7 +51,7 @@ function absorb(call: FailedCall, error: unknown, outcome: Outcome, now: number,
   const { engine, log, key } = call.command;
   const topic = OUTCOMES[outcome]!;
   engine.fallbacksStarted++;
-  call.scope?.request?.markDegraded();
+  call.scope?.markDegraded();
   if (log.allows(topic, now))
     log.write(topic, 'warn', `${key} is answered by ${by} after ${describeError(error)}`);
 }

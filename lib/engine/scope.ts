@@ -30,6 +30,12 @@ export class Scope {
     return this.slot?.isHeldIn(bulkhead) ? this.slot : this.outer?.slotIn(bulkhead);
   }
 
+  /** A fallback or a stale value fed the code that runs here, and so everything around it. */
+  markDegraded(): void {
+    this.request?.markDegraded();
+    this.outer?.markDegraded();
+  }
+
   /** Timers and sockets made in a call outlive it, and must not keep its arguments alive. */
   end(): void {
     this.attempt = this.slot = this.outer = undefined;

@@ -1,13 +1,11 @@
-import { addAbortListener } from 'node:events';
 import { Outcome } from './counters.js';
 import type { Caller } from './inbound-request.js';
 import type { NestedCall } from './interruption.js';
 import type { RunningAttempt, Scope } from './scope.js';
+import { cancelOnAbort, stopListening } from './signal-listener.js';
 
 /** A call's links to what may cut it short: the call around it, the remote caller, a signal. */
 export class Ties {
-  private listening: Disposable | undefined = undefined;
-
   private constructor(
     private readonly call: NestedCall,
     readonly parent: RunningAttempt | undefined,
@@ -35,15 +33,13 @@ export class Ties {
     const { call, signal } = this;
     this.parent?.interruption.adopt(call);
     this.caller?.calls.add(call);
-    if (signal !== undefined) {
-      this.listening = addAbortListener(signal, () => call.cancel(signal.reason, undefined));
-    }
+    if (signal !== undefined) cancelOnAbort(signal, call);
   }
 
   unbind(): void {
     this.parent?.interruption.disown(this.call);
     this.caller?.calls.delete(this.call);
-    this.listening?.[Symbol.dispose]();
+    if (this.signal !== undefined) stopListening(this.signal, this.call);
   }
 
   /** The call is about to throw into its parent's body. */

@@ -32,23 +32,31 @@ export interface ResilientDefaultsOptions<
   defaultFallback?: Fallback;
 }
 
-export type ResilientDecorator<Fallback> = <T extends object, M extends AnyMethod>(
-  target: T & NoInfer<CheckMethod<T, M, Fallback>>,
-  name: string | symbol,
-  descriptor: TypedPropertyDescriptor<M>,
-) => void;
+export interface ResilientDecorator<Fallback> {
+  <T extends object, M extends AnyMethod>(
+    target: T & NoInfer<CheckMethod<T, M, Fallback>>,
+    name: string | symbol,
+    descriptor: TypedPropertyDescriptor<M>,
+  ): void;
+  /** No decorator is called this way. It lets `applyDecorators` accept the one above. */
+  (): void;
+}
 
-export type ResilientDefaultsDecorator<Fallback> = <
-  C extends abstract new (...args: never[]) => unknown,
->(
-  target: C & NoInfer<CheckDefaultFallback<InstanceType<C>, Fallback>>,
-) => void;
+export interface ResilientDefaultsDecorator<Fallback> {
+  <T>(target: { prototype: T } & NoInfer<CheckDefaultFallback<T, Fallback>>): void;
+  /** No decorator is called this way. It lets `applyDecorators` accept the one above. */
+  (): void;
+}
 
 /** Gives a method a timeout, a circuit breaker, a concurrency cap and, if you name one, a fallback. */
-export function Resilient<const Fallback extends AnyFallback = false>(
+export function Resilient<const Fallback extends AnyFallback = AnyFallback>(
   options: ResilientOptions<Fallback> = {},
 ): ResilientDecorator<Fallback> {
-  return (target: object, name: string | symbol, descriptor: PropertyDescriptor) => {
+  const decorate = (
+    target: object,
+    name: string | symbol,
+    descriptor: PropertyDescriptor,
+  ): void => {
     descriptor.value = declareResilient(
       target,
       String(name),
@@ -56,11 +64,12 @@ export function Resilient<const Fallback extends AnyFallback = false>(
       options,
     );
   };
+  return decorate as ResilientDecorator<Fallback>;
 }
 
 /** Options for every method of the class that carries `@Resilient`. */
-export function ResilientDefaults<const Fallback extends string | DefaultFallbackFunction = string>(
-  options: ResilientDefaultsOptions<Fallback>,
-): ResilientDefaultsDecorator<Fallback> {
-  return (target: unknown) => declareDefaults(target as Type, options);
+export function ResilientDefaults<
+  const Fallback extends string | DefaultFallbackFunction = string | DefaultFallbackFunction,
+>(options: ResilientDefaultsOptions<Fallback>): ResilientDefaultsDecorator<Fallback> {
+  return (target?: unknown) => declareDefaults(target as Type, options);
 }

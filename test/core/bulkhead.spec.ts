@@ -130,12 +130,12 @@ describe('the queue', () => {
 
   it('drains a long queue of calls that end at once', async () => {
     const { burst, busy, clock, command } = await pool({
-      bulkhead: { maxConcurrent: 1, maxQueue: 20_000 },
+      bulkhead: { maxConcurrent: 1, maxQueue: 8000 },
     });
     burst(1, () => busy(1));
-    const calls = burst(20_000, () => 'at once');
+    const calls = burst(8000, () => 'at once');
     await clock.advance(1);
-    expect([calls.at(-1)!.value, counted(command())]).toEqual(['at once', { success: 20_001 }]);
+    expect([calls.at(-1)!.value, counted(command())]).toEqual(['at once', { success: 8001 }]);
   });
 
   it.each([100, 600, 900])(

@@ -69,6 +69,12 @@ export class Watchdog {
     return { cancel };
   }
 
+  /** How much of the time since `start` the event loop was last seen blocked. */
+  stalledSince(start: number, now: number): number {
+    this.noteStall(now);
+    return Math.max(0, this.stallEnd - Math.max(this.stallStart, start));
+  }
+
   /** Without this, the beat stops by itself the first time that it finds no call. */
   stopIfIdle(): void {
     if (this.young.size + this.old > 0) return;
@@ -110,9 +116,7 @@ export class Watchdog {
     const now = this.clock.now();
     const late = now - call.deadline;
     if (late > JITTER && call.stallAllowance > 0) {
-      this.noteStall(now);
-      const stalled =
-        this.stallEnd >= call.deadline ? now - Math.max(this.stallStart, call.startedAt) : 0;
+      const stalled = this.stalledSince(call.startedAt, now);
       call.deadline = now + Math.min(Math.max(stalled, late), call.stallAllowance);
       call.stallAllowance = 0;
     }

@@ -121,6 +121,7 @@ export class WrongDefault {
 }
 
 export const composed = applyDecorators(Get(), Resilient({ timeout: 5 }));
+export const forClasses = applyDecorators(ResilientDefaults({ defaultFallback: (error) => error }));
 
 export async function inferred(resilience: ResilienceService) {
   const plain: number = await resilience.run({ key: 'a' }, async () => 1);
