@@ -1,9 +1,13 @@
 import type { CommandRegistry } from '../commands/command-registry.js';
+import type { FleetView } from '../monitoring/snapshot/fleet-view.js';
+import type { Snapshots } from '../monitoring/snapshot/snapshots.js';
 import type { Mistakes } from '../options/mistakes.js';
 
 /** The parts of an application that a fleet works with. */
 export interface FleetHost {
   readonly registry: CommandRegistry;
+  readonly view: FleetView;
+  readonly snapshots: Snapshots;
   readonly mistakes: Mistakes;
 }
 

@@ -6,6 +6,8 @@ import {
 } from '@nestjs/common';
 import * as v from 'valibot';
 import { CommandRegistry } from '../commands/command-registry.js';
+import { FleetView } from '../monitoring/snapshot/fleet-view.js';
+import { Snapshots } from '../monitoring/snapshot/snapshots.js';
 import { Mistakes } from '../options/mistakes.js';
 import { ModuleSettings } from '../options/module-settings.js';
 import type { Fleet, Membership } from './fleet-options.js';
@@ -26,10 +28,12 @@ class FleetLifecycle implements OnModuleInit, BeforeApplicationShutdown {
   constructor(
     settings: ModuleSettings,
     registry: CommandRegistry,
+    view: FleetView,
+    snapshots: Snapshots,
     private readonly mistakes: Mistakes,
   ) {
     const fleet = mistakes.parse('ResilienceModule fleet', fleetSchema, settings.unchecked.fleet);
-    this.membership = fleet?.join({ registry, mistakes });
+    this.membership = fleet?.join({ registry, view, snapshots, mistakes });
   }
 
   async onModuleInit(): Promise<void> {

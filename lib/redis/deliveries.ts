@@ -1,0 +1,59 @@
+import type { Receipt } from '../commands/command-handle.js';
+import { PATIENCE } from './exchange.js';
+import type { Replica } from './replica.js';
+
+interface Delivery {
+  readonly changeId: string;
+  readonly madeAt: number;
+  readonly receipt: Receipt;
+  settle(result: 'stored' | 'failed'): void;
+}
+
+/** Tells operators whether their changes have reached Redis. */
+export class Deliveries {
+  private readonly pending = new Set<Delivery>();
+
+  constructor(private readonly replica: Replica) {}
+
+  get isWaiting(): boolean {
+    return this.pending.size > 0;
+  }
+
+  expect(changeId: string, description: string): Receipt {
+    const { replica } = this;
+    let resolve: Delivery['settle'];
+    const receipt: Receipt = { delivery: new Promise((settle) => (resolve = settle)) };
+    const timer = replica.clock.setTimer(() => delivery.settle('failed'), PATIENCE);
+    const delivery: Delivery = {
+      changeId,
+      madeAt: replica.clock.now(),
+      receipt,
+      settle: (result) => {
+        timer.cancel();
+        this.pending.delete(delivery);
+        resolve(result);
+        if (result === 'stored') return;
+        const outlook = 'it holds on this replica only, until Redis answers';
+        replica.say('warn', `a change could not be stored (${description}); ${outlook}`);
+      },
+    };
+    this.pending.add(delivery);
+    return receipt;
+  }
+
+  /** Also waits for Redis's clock to pass the change's time, so that any later change outranks it. */
+  confirm(isUnsent: (changeId: string) => boolean, ranAt: number): void {
+    for (const delivery of this.pending) {
+      const hasPassed = this.replica.redisTime.fromLocal(delivery.madeAt) < ranAt;
+      if (hasPassed && !isUnsent(delivery.changeId)) delivery.settle('stored');
+    }
+  }
+
+  whenSettled(): Promise<unknown> {
+    return Promise.all([...this.pending].map(({ receipt }) => receipt.delivery));
+  }
+
+  failAll(): void {
+    for (const delivery of this.pending) delivery.settle('failed');
+  }
+}

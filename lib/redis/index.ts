@@ -1,0 +1,1 @@
+export { redisFleet, type RedisFleetOptions } from './redis-fleet.js';

@@ -1,0 +1,134 @@
+import type { CircuitBreaker } from '../engine/breaker/circuit-breaker.js';
+import type { Command } from '../engine/command.js';
+import { Activity, Outcome } from '../engine/counters.js';
+import type { BreakerSettings } from '../engine/settings.js';
+import { TURN, TURN_MARGIN, type TrialAnswer, type TrialClaim, type Verdict } from './exchange.js';
+import type { StoredCircuit, StoredCounts } from './format.js';
+import type { Replica } from './replica.js';
+
+/** If a half-open fleet runs no trial for this long, its calls are too rare to need turns. */
+const TURNS_LAPSE_AFTER = 5000;
+/** Two exchanges: long enough for any other replica to ask first. */
+const GIVE_WAY = 600;
+
+/** An open period of the fleet's circuit, as this replica takes part in it. */
+interface OpenPeriod {
+  readonly circuit: StoredCircuit;
+  readonly refusalsBefore: number;
+  asksFrom: number;
+  turnEndsAt: number;
+  lapsesAt: number;
+}
+
+/** Keeps one command's breaker in step with the fleet's circuit. */
+export class SharedCircuit {
+  /** The `at` of the stored circuit, or 0 if there is none. */
+  private seen: number = 0;
+  private newest: number = 0;
+  private period: OpenPeriod | undefined = undefined;
+
+  constructor(
+    readonly command: Command,
+    private readonly breaker: CircuitBreaker,
+    private readonly replica: Replica,
+  ) {
+    breaker.mayTry = (now) => this.mayTry(now);
+  }
+
+  release(): void {
+    this.breaker.mayTry = undefined;
+  }
+
+  counts(now: number): StoredCounts | undefined {
+    const { calls, failures } = this.breaker.window(now);
+    if (this.period !== undefined || calls === 0) return undefined;
+    const { minimumCalls, failureRate } = this.settings;
+    return { seen: this.seen, calls, failures, minimumCalls, failureRate };
+  }
+
+  verdict(now: number): Verdict | undefined {
+    if (this.period === undefined) return undefined;
+    const { outage, failedTrials } = this.period.circuit;
+    const { failedRecoveries } = this.breaker;
+    if (this.breaker.stateAt(now) === 'closed') return { outage, recovered: true };
+    return failedRecoveries > failedTrials ? { outage, failedTrials: failedRecoveries } : undefined;
+  }
+
+  /** Only a replica that is turning calls away asks, since an idle one would waste the turn. */
+  claim(now: number): TrialClaim | undefined {
+    const { period, breaker, seen } = this;
+    if (period === undefined || breaker.stateAt(now) !== 'half-open') return undefined;
+    if (breaker.hasTrialRunning) return { seen, running: true };
+    const asks = now >= period.asksFrom && this.refusals > period.refusalsBefore;
+    return asks ? { seen, running: false } : undefined;
+  }
+
+  hearAnswer(answer: TrialAnswer, askedAt: number): void {
+    const { period } = this;
+    if (period === undefined) return;
+    if (answer === 'granted') {
+      period.turnEndsAt = askedAt + TURN;
+      period.asksFrom = period.turnEndsAt + TURN_MARGIN + GIVE_WAY;
+    } else {
+      period.lapsesAt = askedAt + TURNS_LAPSE_AFTER;
+    }
+  }
+
+  follow(circuit: StoredCircuit | undefined, now: number): void {
+    if ((circuit?.at ?? 0) === this.seen) return;
+    this.seen = circuit?.at ?? 0;
+    const previous = this.period;
+    this.period = undefined;
+    // Redis has lost its data, or come back with old data.
+    if (circuit === undefined || circuit.at <= this.newest) return;
+    this.newest = circuit.at;
+
+    const changedAt = Math.min(now, this.replica.redisTime.toLocal(circuit.at));
+    const sameOutage = previous?.circuit.outage === circuit.outage ? previous : undefined;
+    if (sameOutage && this.breaker.stateAt(now) === 'closed') {
+      // It recovered here, and an open fleet has yet to hear of that.
+      if (circuit.state === 'open') this.period = sameOutage;
+    } else if (circuit.state === 'open') {
+      this.open(circuit, changedAt, sameOutage !== undefined, now);
+    } else if (previous !== undefined || now - changedAt < this.settings.window) {
+      // This also clears the window, whose failures are from before the recovery.
+      this.breaker.close('the fleet recovered');
+    }
+  }
+
+  private get settings(): BreakerSettings {
+    return this.command.plan.options.circuitBreaker as BreakerSettings;
+  }
+
+  private get refusals(): number {
+    const { counts } = this.command.stats;
+    return counts.total(Outcome.shortCircuited) + counts.total(Activity.wouldRefuse);
+  }
+
+  private open(circuit: StoredCircuit, openedAt: number, isKnown: boolean, now: number): void {
+    const { breaker } = this;
+    const halfOpenAt = openedAt + breaker.openPeriod(circuit.failedTrials);
+    const lapsesAt = halfOpenAt + TURNS_LAPSE_AFTER;
+    if (!breaker.mayOpen || (now >= lapsesAt && !isKnown)) return;
+    // A replica whose own network is broken must not fail every trial for the rest.
+    const failedHere = isKnown && breaker.failedRecoveries >= circuit.failedTrials;
+    this.period = {
+      circuit,
+      refusalsBefore: this.refusals,
+      asksFrom: halfOpenAt + (failedHere ? GIVE_WAY : 0),
+      turnEndsAt: -Infinity,
+      lapsesAt,
+    };
+    breaker.failedRecoveries = circuit.failedTrials;
+    const reason = isKnown
+      ? "another replica's trial failed"
+      : "too many of the fleet's calls failed";
+    breaker.open(reason, openedAt);
+  }
+
+  private mayTry(now: number): boolean {
+    const { period } = this;
+    if (period === undefined || !this.replica.isConnected) return true;
+    return now < period.turnEndsAt || now >= period.lapsesAt;
+  }
+}
