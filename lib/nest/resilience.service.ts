@@ -40,7 +40,7 @@ export class ResilienceService implements OnApplicationShutdown {
     this.events$ = forgiving(events.pipe(takeUntil(this.closed)), engine);
   }
 
-  run<T, F = never>(
+  run<T, F = T>(
     options: RunOptions<F>,
     work: (call: CallContext) => Answer<T>,
   ): Promise<T | F> {
