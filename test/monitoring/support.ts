@@ -16,9 +16,7 @@ export async function getJson(url: string, init?: RequestInit) {
 
 export async function fail(resilience: ResilienceService, options: RunOptions<unknown>, times = 1) {
   for (let call = 0; call < times; call++) {
-    await resilience
-      .run<unknown>(options, () => Promise.reject(new UpstreamDown()))
-      .catch(() => {});
+    await resilience.run(options, () => Promise.reject(new UpstreamDown())).catch(() => {});
   }
 }
 
@@ -50,7 +48,7 @@ export async function runKnownMix(resilience: ResilienceService, clock: ManualCl
     fallback: () => 'fallback',
   };
   const run = (body: (call: CallContext) => Promise<unknown>) =>
-    resilience.run<unknown>(options, body).catch(() => {});
+    resilience.run(options, body).catch(() => {});
   const repeat = (times: number, call: (index: number) => Promise<unknown>) =>
     Array.from({ length: times }, (_, index) => call(index));
   await fail(resilience, options, 3);

@@ -15,10 +15,13 @@ class Half {
   }
 }
 
+/** Stands in for an earlier half that saw no calls. Nothing writes to it. */
+const EMPTY = new Half();
+
 /** The latencies of the last 30 to 60 seconds. */
 export class RollingHistogram {
   private current = new Half();
-  private earlier = new Half();
+  private earlier: Half = EMPTY;
   private swapsAt: number = -Infinity;
 
   record(ms: number, now: number): void {
@@ -47,9 +50,13 @@ export class RollingHistogram {
 
   private swap(now: number): void {
     const longIdle = now >= this.swapsAt + HALF_WINDOW;
-    if (longIdle) this.current.clear();
-    [this.current, this.earlier] = [this.earlier, this.current];
-    this.current.clear();
+    if (longIdle || this.current.min === Infinity) {
+      this.current.clear();
+      this.earlier = EMPTY;
+    } else {
+      this.earlier = this.current;
+      this.current = new Half();
+    }
     this.swapsAt = (longIdle ? now : this.swapsAt) + HALF_WINDOW;
   }
 }

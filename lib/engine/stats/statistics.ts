@@ -2,7 +2,7 @@ import { COUNTERS, type Activity, type Outcome } from '../counters.js';
 import type { StateChangeEvent } from '../events.js';
 import { RollingCounts } from '../rolling-counts.js';
 import { Gauge } from './gauge.js';
-import { NO_SAMPLES, percentile, type Histogram } from './histogram.js';
+import { mergeHistograms, NO_SAMPLES, percentile, type Histogram } from './histogram.js';
 import { RollingHistogram } from './rolling-histogram.js';
 import { Timeline } from './timeline.js';
 
@@ -30,8 +30,9 @@ export class Statistics {
   timeline: Timeline | undefined = undefined;
   private p95: number = Infinity;
   private p95ExpiresAt: number = -Infinity;
-  private running: RollingHistogram | undefined = undefined;
-  private total: RollingHistogram | undefined = undefined;
+  /** Most calls start at once, so that one histogram holds both of their durations. */
+  private prompt: RollingHistogram | undefined = undefined;
+  private delayed: Record<'ran' | 'total', RollingHistogram> | undefined = undefined;
 
   count(counter: Outcome | Activity, now: number, amount: number = 1): void {
     this.counts.advance(now);
@@ -41,9 +42,12 @@ export class Statistics {
   recordCall(outcome: Outcome, now: number, total: number, ran: number): void {
     this.count(outcome, now);
     (this.timeline ??= new Timeline()).record(outcome, now);
-    if (!Number.isNaN(ran)) {
-      (this.running ??= new RollingHistogram()).record(ran, now);
-      (this.total ??= new RollingHistogram()).record(total, now);
+    if (ran === total) {
+      (this.prompt ??= new RollingHistogram()).record(ran, now);
+    } else if (!Number.isNaN(ran)) {
+      this.delayed ??= { ran: new RollingHistogram(), total: new RollingHistogram() };
+      this.delayed.ran.record(ran, now);
+      this.delayed.total.record(total, now);
     }
     for (let index = 0; index < this.taps.length; index++) this.taps[index]!(outcome, total, ran);
   }
@@ -54,7 +58,7 @@ export class Statistics {
 
   /** From the start of the body to the verdict, for calls whose body started. */
   runningLatency(now: number): Histogram {
-    return this.running?.read(now) ?? NO_SAMPLES;
+    return this.latencyWith(this.delayed?.ran, now);
   }
 
   /** Worked out at most once a second. Infinity until there are enough calls to tell. */
@@ -68,8 +72,13 @@ export class Statistics {
     return this.p95;
   }
 
-  /** Like `runningLatency`, with the time spent waiting. */
-  totalLatency(now: number): Histogram {
-    return this.total?.read(now) ?? NO_SAMPLES;
+  /** Like `runningLatency`, with the time spent waiting. Nothing if no call has ever waited. */
+  totalLatency(now: number): Histogram | undefined {
+    return this.delayed && this.latencyWith(this.delayed.total, now);
+  }
+
+  private latencyWith(delayed: RollingHistogram | undefined, now: number): Histogram {
+    const prompt = this.prompt?.read(now) ?? NO_SAMPLES;
+    return delayed === undefined ? prompt : mergeHistograms([prompt, delayed.read(now)]);
   }
 }

@@ -1,8 +1,9 @@
 import type { CounterName } from '../../engine/counters.js';
 import { percentile, type Histogram } from '../../engine/stats/histogram.js';
 import { DEFAULT_WINDOW } from '../../engine/stats/statistics.js';
-import { groupBy, sum, type Merged, type MergedSnapshot } from '../snapshot/merge.js';
+import { groupBy, type Merged, type MergedSnapshot } from '../snapshot/merge.js';
 import type { CommandSnapshot, GroupSnapshot } from '../snapshot/snapshot.js';
+import { sum } from '../sum.js';
 
 const PERCENTILES = [0, 25, 50, 75, 90, 95, 99, 99.5, 100];
 /** Java's largest int, for a limit that is not set. */
@@ -36,7 +37,15 @@ function openOn({ parts }: Merged<CommandSnapshot>): boolean | number | string {
 }
 
 function commandEvent(command: Merged<CommandSnapshot>, slots: number, time: number): object {
-  const { key, group, recent, settings, forced, runningLatency, totalLatency } = command.whole;
+  const {
+    key,
+    group,
+    recent,
+    settings,
+    forced,
+    runningLatency,
+    totalLatency = runningLatency,
+  } = command.whole;
   const hosts = command.parts.length;
   const count = (...names: CounterName[]): number => sum(names, (name) => recent[name]);
   // Hystrix's health counts include rejections, although the circuit here does not.

@@ -1,6 +1,7 @@
 import type { CircuitState } from '../../engine/breaker/circuit-breaker.js';
 import { COUNTERS, OUTCOMES } from '../../engine/counters.js';
 import { mergeHistograms } from '../../engine/stats/histogram.js';
+import { sum } from '../sum.js';
 import type { ReplicaSnapshot } from './fleet-view.js';
 import type {
   CommandSnapshot,
@@ -24,10 +25,6 @@ export interface MergedSnapshot {
   readonly services: readonly ServiceSnapshot[];
 }
 
-export function sum<T>(items: readonly T[], read: (item: T) => number | undefined): number {
-  return items.reduce((total, item) => total + (read(item) ?? 0), 0);
-}
-
 export function groupBy<T>(items: Iterable<T>, nameOf: (item: T) => string): Map<string, T[]> {
   const groups = new Map<string, T[]>();
   for (const item of items) {
@@ -47,7 +44,7 @@ function sums<Field extends string>(
   return totals;
 }
 
-function mergeCounts(parts: readonly Counts[]): Counts {
+export function mergeCounts(parts: readonly Counts[]): Counts {
   return Object.fromEntries(Object.entries(sums(parts, COUNTERS)).filter(([, count]) => count > 0));
 }
 
@@ -77,7 +74,7 @@ function mergeCommands(parts: readonly CommandSnapshot[]): CommandSnapshot {
     totals: mergeCounts(each('totals')),
     history: mergeHistory(parts),
     runningLatency: mergeHistograms(each('runningLatency')),
-    totalLatency: mergeHistograms(each('totalLatency')),
+    totalLatency: mergeHistograms(parts.map((part) => part.totalLatency ?? part.runningLatency)),
     partitions: worst.partitions && sums(each('partitions'), ['count', 'open', 'halfOpen']),
     cacheSize: worst.cacheSize === undefined ? undefined : sum(parts, (part) => part.cacheSize),
     lastError: each('lastError').reduce((a, b) => (b && b.age < (a?.age ?? Infinity) ? b : a)),

@@ -65,7 +65,8 @@ const command = v.object({
   overdue: amount,
   queued: amount,
   runningLatency: histogram,
-  totalLatency: histogram,
+  /** With the time spent waiting. Absent if that would make no difference. */
+  totalLatency: v.optional(histogram),
   partitions: v.optional(v.object({ count: amount, open: amount, halfOpen: amount })),
   cacheSize: v.optional(amount),
   lastError: v.optional(v.object({ name: v.string(), age: amount })),
