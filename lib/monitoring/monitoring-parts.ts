@@ -3,6 +3,8 @@ import { HealthIndicatorService, TerminusModule } from '@nestjs/terminus';
 import type { Mistakes } from '../options/mistakes.js';
 import { adminController } from './admin/admin.controller.js';
 import { Admin } from './admin/admin.js';
+import { dashboardData } from './dashboard/dashboard-data.js';
+import { dashboardController } from './dashboard/dashboard.controller.js';
 import { resolveEndpoints } from './endpoints.js';
 import { healthController } from './health/health.controller.js';
 import { ResilienceHealthIndicator } from './health/resilience.health.js';
@@ -15,7 +17,10 @@ import { Snapshots } from './snapshot/snapshots.js';
 
 /** What monitoring adds to the module. Only the endpoints that are asked for get a controller. */
 export function monitoringParts(options: unknown, mistakes: Mistakes): ModuleMetadata {
-  const { imports, health, metrics, stream, admin } = resolveEndpoints(options, mistakes);
+  const { imports, health, metrics, stream, dashboard, admin } = resolveEndpoints(
+    options,
+    mistakes,
+  );
   const exports = [ResilienceHealthIndicator, ResilienceMetrics, Snapshots];
   const controllers: Type[] = [];
   const providers: Provider[] = [...exports, HealthIndicatorService, FleetView];
@@ -26,6 +31,7 @@ export function monitoringParts(options: unknown, mistakes: Mistakes): ModuleMet
   if (health) mount(healthController(health));
   if (metrics) mount(metricsController(metrics), metricsRegistry);
   if (stream) mount(streamController(stream), HystrixStreams);
+  if (dashboard) mount(dashboardController(dashboard), dashboardData(dashboard, admin));
   if (admin) mount(adminController(admin), Admin);
   return {
     imports: health ? [...imports, TerminusModule] : imports,

@@ -13,6 +13,10 @@ const MIN_P95_SAMPLES = 20;
 /** Hears of every call. `ran` is NaN if the body never started. It must not throw. */
 export type DurationTap = (outcome: Outcome, total: number, ran: number) => void;
 
+function isFailedTrial([first, second]: StateChangeEvent[]): boolean {
+  return first?.to === 'half-open' && second?.to === 'open';
+}
+
 /** One command's books. */
 export class Statistics {
   readonly counts = new RollingCounts(COUNTERS.length, DEFAULT_WINDOW);
@@ -52,8 +56,13 @@ export class Statistics {
     for (let index = 0; index < this.taps.length; index++) this.taps[index]!(outcome, total, ran);
   }
 
+  /** A failed trial replaces the one before it, so that a long outage keeps its first cause. */
   recordStateChange(change: StateChangeEvent): void {
-    if (this.stateChanges.push(change) > KEPT_CHANGES) this.stateChanges.shift();
+    const changes = this.stateChanges;
+    changes.push(change);
+    if (isFailedTrial(changes.slice(-2)) && isFailedTrial(changes.slice(-4, -2)))
+      changes.splice(-4, 2);
+    if (changes.length > KEPT_CHANGES) changes.shift();
   }
 
   /** From the start of the body to the verdict, for calls whose body started. */

@@ -1,0 +1,34 @@
+import { Controller, Get, NotFoundException, Query, Res, type Type } from '@nestjs/common';
+import type { Endpoint } from '../endpoints.js';
+import { send, sendJson, type PlatformResponse } from '../platform.js';
+import { DashboardData } from './dashboard-data.js';
+import { PAGE, SECURITY_POLICY } from './page.generated.js';
+
+export function dashboardController({ path, Decorated }: Endpoint): Type {
+  @Controller(path)
+  class ResilienceDashboardController {
+    constructor(private readonly data: DashboardData) {}
+
+    @Decorated
+    @Get()
+    page(@Res() response: PlatformResponse): void {
+      response.header('Content-Security-Policy', SECURITY_POLICY);
+      send(response, 'text/html; charset=utf-8', PAGE);
+    }
+
+    @Decorated
+    @Get('overview')
+    overview(@Res() response: PlatformResponse): void {
+      sendJson(response, this.data.overview());
+    }
+
+    @Decorated
+    @Get('command')
+    command(@Query('key') key: string, @Res() response: PlatformResponse): void {
+      const detail = this.data.detail(key);
+      if (detail === undefined) throw new NotFoundException('There is no such command');
+      sendJson(response, detail);
+    }
+  }
+  return ResilienceDashboardController;
+}

@@ -1,0 +1,62 @@
+import type { ComponentChildren, JSX } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
+import type { CommandDetail, CommandRow, Overview } from '../view.js';
+import { Actions } from './actions.js';
+import { assess, isUnhealthy, reasons } from './assess.js';
+import { Chart } from './chart.js';
+import { ByReplica, Changes, Counters, Latencies, Now, Options } from './detail-sections.js';
+import { Badge } from './parts.js';
+import { usePolled } from './server.js';
+
+interface Props {
+  readonly row: CommandRow;
+  readonly overview: Overview;
+  /** The page's warnings, which the dialog would cover. */
+  readonly notices: ComponentChildren;
+  readonly onClose: () => void;
+}
+
+export function Detail({ row, overview, notices, onClose }: Props): JSX.Element {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const { data: detail } = usePolled<CommandDetail>(
+    `command?${new URLSearchParams({ key: row.key })}`,
+  );
+  useLayoutEffect(() => dialog.current!.showModal(), []);
+
+  const { admin, fleet, groups } = overview;
+  const close = (): void => dialog.current!.close();
+  return (
+    <dialog
+      ref={dialog}
+      aria-labelledby="detail-title"
+      onClose={onClose}
+      onMouseDown={({ target }) => target === dialog.current && close()}
+    >
+      <div class="sheet">
+        <header>
+          <h2 id="detail-title">{row.key}</h2>
+          <Badge {...assess(row)} />
+          <button onClick={close}>Close</button>
+          <p class="muted">
+            {[`Group ${row.group}`, ...(isUnhealthy(row) ? reasons(row) : [])].join(' · ')}
+          </p>
+          {notices}
+        </header>
+        <Now row={row} group={groups.find(({ name }) => name === row.group)} />
+        <Chart history={row.history} />
+        {admin && (
+          <Actions row={row} options={detail?.options ?? []} admin={admin} inFleet={!!fleet} />
+        )}
+        {detail && (
+          <>
+            {fleet && <ByReplica detail={detail} />}
+            <Changes detail={detail} />
+            <Latencies row={row} detail={detail} />
+            <Counters row={row} detail={detail} />
+            <Options detail={detail} />
+          </>
+        )}
+      </div>
+    </dialog>
+  );
+}

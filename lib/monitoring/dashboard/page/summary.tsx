@@ -1,0 +1,45 @@
+import type { JSX } from 'preact';
+import { sum } from '../../sum.js';
+import type { Overview } from '../view.js';
+import { assess, isUnhealthy, type Tone } from './assess.js';
+import { count, counted, rate } from './format.js';
+import { Errors, Figure, Icon } from './parts.js';
+
+export function headline({ commands, services }: Overview): { tone: Tone; text: string } {
+  const unhealthy = commands.filter(isUnhealthy);
+  const open = unhealthy.filter((row) => assess(row).rank === 0).length;
+  const others = unhealthy.length - open;
+  const ejected = sum(services, ({ instances }) => instances.filter((each) => each.ejected).length);
+  const phrases = [
+    open > 0 && `${counted(open, 'circuit')} open`,
+    others > 0 && `${counted(others, 'command')} degraded`,
+    ejected > 0 && `${counted(ejected, 'instance')} ejected`,
+  ].filter(Boolean);
+  if (phrases.length === 0) return { tone: 'good', text: 'All circuits are closed' };
+  return { tone: open > 0 ? 'bad' : 'warn', text: phrases.join(', ') };
+}
+
+export function Summary(overview: Overview): JSX.Element {
+  const { commands } = overview;
+  const { tone, text } = headline(overview);
+  return (
+    <section class="card summary" aria-label="Summary">
+      <h2 aria-live="polite">
+        <Icon tone={tone} />
+        <span>
+          {text.split(/(?<=, )/).map((phrase) => (
+            <span>{phrase}</span>
+          ))}
+        </span>
+      </h2>
+      <dl class="figures">
+        <Figure label="Calls/s">{rate(sum(commands, (row) => row.rate))}</Figure>
+        <Figure label="Errors">
+          <Errors recent={commands.map((row) => row.recent)} />
+        </Figure>
+        <Figure label="Running">{count(sum(commands, (row) => row.active))}</Figure>
+        <Figure label="Queued">{count(sum(commands, (row) => row.queued))}</Figure>
+      </dl>
+    </section>
+  );
+}
