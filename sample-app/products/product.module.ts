@@ -1,0 +1,30 @@
+import { Controller, Get, Injectable, Module, ServiceUnavailableException } from '@nestjs/common';
+import { setTimeout } from 'node:timers/promises';
+import type { Product } from './product.js';
+
+const CATALOGUE: Product[] = [
+  { id: 1, name: 'Anchor', price: 120 },
+  { id: 2, name: 'Buoy', price: 35 },
+  { id: 3, name: 'Compass', price: 18 },
+];
+
+@Injectable()
+export class Condition {
+  current: 'healthy' | 'slow' | 'failing' = 'healthy';
+}
+
+@Controller('products')
+class ProductController {
+  constructor(private readonly condition: Condition) {}
+
+  @Get()
+  async list(): Promise<Product[]> {
+    if (this.condition.current === 'failing') throw new ServiceUnavailableException();
+    if (this.condition.current === 'slow') await setTimeout(3000, undefined, { ref: false });
+    return CATALOGUE;
+  }
+}
+
+/** The dependency. It knows nothing of resilience. */
+@Module({ controllers: [ProductController], providers: [Condition] })
+export class ProductModule {}
