@@ -40,10 +40,7 @@ export class ResilienceService implements OnApplicationShutdown {
     this.events$ = forgiving(events.pipe(takeUntil(this.closed)), engine);
   }
 
-  run<T, F = T>(
-    options: RunOptions<F>,
-    work: (call: CallContext) => Answer<T>,
-  ): Promise<T | F> {
+  run<T, F = T>(options: RunOptions<F>, work: (call: CallContext) => Answer<T>): Promise<T | F> {
     try {
       const managed = commandFor(this.registry, options.key, options);
       const operation = operationOf(managed, options, runWork, options.fallback, '', asPromise);

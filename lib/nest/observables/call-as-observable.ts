@@ -1,19 +1,40 @@
-import { AsyncResource } from 'node:async_hooks';
+import { AsyncResource, executionAsyncId } from 'node:async_hooks';
 import { isObservable, map, Observable, toArray, type Observer, type Subscriber } from 'rxjs';
 import type { Command } from '../../engine/command.js';
 import { createCall } from '../../engine/create-call.js';
 import type { Operation, WorkingAttempt } from '../../engine/operation.js';
 import { asPromise } from './as-promise.js';
-import { Opening, Verdict } from './opening.js';
+import { Opening } from './opening.js';
 
-/** What follows the protected source belongs to the subscriber, not to the call. */
-function inSubscribersContext(subscriber: Subscriber<unknown>): Observer<unknown> {
-  const context = new AsyncResource('ResilientSubscriber');
-  return {
-    next: (value) => context.runInAsyncScope(() => subscriber.next(value)),
-    error: (error: unknown) => context.runInAsyncScope(() => subscriber.error(error)),
-    complete: () => context.runInAsyncScope(() => subscriber.complete()),
-  };
+/** All the values of a stream, as a cache keeps them. */
+class Recording {
+  constructor(readonly values: readonly unknown[]) {}
+}
+
+/** What follows the protected source belongs to the subscriber, so it runs in their context. */
+class Outlet implements Observer<unknown> {
+  private readonly context = new AsyncResource('ResilientSubscriber', executionAsyncId());
+
+  constructor(private readonly subscriber: Subscriber<unknown>) {}
+
+  next(value: unknown): void {
+    this.context.runInAsyncScope(() => this.subscriber.next(value));
+  }
+
+  error(error: unknown): void {
+    this.context.runInAsyncScope(() => this.subscriber.error(error));
+  }
+
+  complete(): void {
+    if (!this.subscriber.closed) this.context.runInAsyncScope(() => this.subscriber.complete());
+  }
+
+  emit(result: unknown): void {
+    if (result instanceof Opening) return result.flowInto(this);
+    if (isObservable(result)) return this.subscriber.add(result.subscribe(this));
+    for (const value of result instanceof Recording ? result.values : [result]) this.next(value);
+    this.complete();
+  }
 }
 
 function streaming(
@@ -24,11 +45,16 @@ function streaming(
   const { invoke, fallback, fallbackAsError, overrides } = operation;
   const open = (result: unknown, attempt: WorkingAttempt | undefined): unknown => {
     if (!isObservable(result)) return result;
-    if (attempt === undefined)
-      return fallbackAsError ? asPromise(result) : new Opening(result, subscriber, undefined);
+    if (attempt === undefined && fallbackAsError) return asPromise(result);
+    if (attempt === undefined || !isCached) return new Opening(result, subscriber, attempt);
     // A cache replays all of a stream, so its verdict is the stream's end.
-    if (isCached) return asPromise(result.pipe(toArray(), map(Verdict.replaying)), attempt);
-    return new Opening(result, subscriber, attempt);
+    return asPromise(
+      result.pipe(
+        toArray(),
+        map((values) => new Recording(values)),
+      ),
+      attempt,
+    );
   };
   return {
     invoke: (receiver, args, attempt) => open(invoke(receiver, args, attempt), attempt),
@@ -48,15 +74,16 @@ export function callAsObservable(
   args: unknown[],
 ): Observable<unknown> {
   return new Observable((subscriber) => {
-    const outlet = inSubscribersContext(subscriber);
-    const emit = (result: unknown): void => {
-      if (result instanceof Verdict) return result.flowInto(outlet);
-      if (isObservable(result)) return subscriber.add(result.subscribe(outlet));
-      outlet.next(result);
-      outlet.complete();
-    };
+    const outlet = new Outlet(subscriber);
     const streamed = streaming(operation, subscriber, command.plan.options.cache !== false);
-    const call = createCall(command, streamed, receiver, args, emit, outlet.error);
+    const call = createCall(
+      command,
+      streamed,
+      receiver,
+      args,
+      (result) => outlet.emit(result),
+      (error) => outlet.error(error),
+    );
     call.start();
     return () => call.cancel(undefined, undefined);
   });

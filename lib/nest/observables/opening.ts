@@ -1,69 +1,72 @@
-import { Observable, type Observer, type Subscriber } from 'rxjs';
+import { Subscriber, type Observable, type Observer } from 'rxjs';
 import type { Settle, WorkingAttempt } from '../../engine/operation.js';
 import { detached } from '../../engine/scope.js';
 
 /**
- * The start of a stream, as the engine sees it: a thenable that settles with the first value,
- * completion or error. It settles synchronously, so no value is buffered and `take(1)` can stop a
- * synchronous source.
+ * The start of a stream, as the engine sees it: a thenable that settles, with itself, at the first
+ * value, completion or error. It settles synchronously, so no value is buffered and `take(1)` can
+ * stop a synchronous source.
  */
-export class Opening {
-  private first: { value: unknown } | undefined = undefined;
+export class Opening extends Subscriber<unknown> {
+  private hasValue: boolean = false;
+  private first: unknown = undefined;
   private outlet: Observer<unknown> | undefined = undefined;
+  private fulfil!: Settle;
+  private fail!: Settle;
 
   constructor(
     private readonly source: Observable<unknown>,
-    private readonly subscriber: Subscriber<unknown>,
+    private readonly downstream: Subscriber<unknown>,
     /** Absent for a fallback. */
     private readonly attempt: WorkingAttempt | undefined,
-  ) {}
+  ) {
+    super();
+  }
 
   // oxlint-disable-next-line unicorn/no-thenable -- being thenable is its purpose
-  then(fulfil: (verdict: Verdict) => void, fail: Settle): void {
-    const { attempt } = this;
-    const verdict = new Verdict((outlet) => this.flowInto(outlet));
-    new Observable((upstream: Subscriber<unknown>) => {
-      this.subscriber.add(upstream);
-      if (attempt === undefined) {
-        // A fallback that nobody waits for any more has nothing left to do.
-        upstream.add(() => this.subscriber.closed && fulfil(verdict));
-      } else {
-        attempt.interruption.onAbort(() => {
-          try {
-            detached(() => upstream.unsubscribe());
-          } finally {
-            attempt.stopped();
-          }
-        });
-      }
-      return upstream.closed ? undefined : this.source.subscribe(upstream);
-    }).subscribe({
-      next: (value) => {
-        if (this.first !== undefined) return this.outlet?.next(value);
-        this.first = { value };
-        fulfil(verdict);
-      },
-      error: (error: unknown) =>
-        this.first === undefined ? fail(error) : this.outlet?.error(error),
-      complete: () => (this.first === undefined ? fulfil(verdict) : this.outlet?.complete()),
-    });
+  then(fulfil: Settle, fail: Settle): void {
+    const { attempt, downstream } = this;
+    this.fulfil = fulfil;
+    this.fail = fail;
+    // A fallback that nobody waits for any more has nothing left to do.
+    if (attempt === undefined) this.add(() => downstream.closed && fulfil(this));
+    else attempt.interruption.onAbort(() => this.abort(attempt));
+    downstream.add(this);
+    if (!this.closed) this.source.subscribe(this);
   }
 
-  private flowInto(outlet: Observer<unknown>): void {
+  /** This stream is the call's answer. */
+  flowInto(outlet: Observer<unknown>): void {
     this.outlet = outlet;
-    if (this.first === undefined) outlet.complete();
-    else outlet.next(this.first.value);
+    if (this.hasValue) outlet.next(this.first);
+    else outlet.complete();
+    this.first = undefined;
   }
-}
 
-/** A result that stands for a whole stream. */
-export class Verdict {
-  constructor(readonly flowInto: (outlet: Observer<unknown>) => void) {}
+  protected override _next(value: unknown): void {
+    if (this.hasValue) return this.outlet?.next(value);
+    this.hasValue = true;
+    this.first = value;
+    this.fulfil(this);
+  }
 
-  static replaying(this: void, values: readonly unknown[]): Verdict {
-    return new Verdict((outlet) => {
-      for (const value of values) outlet.next(value);
-      outlet.complete();
-    });
+  protected override _error(error: unknown): void {
+    if (this.hasValue) this.outlet?.error(error);
+    else this.fail(error);
+    this.unsubscribe();
+  }
+
+  protected override _complete(): void {
+    if (this.hasValue) this.outlet?.complete();
+    else this.fulfil(this);
+    this.unsubscribe();
+  }
+
+  private abort(attempt: WorkingAttempt): void {
+    try {
+      detached(() => this.unsubscribe());
+    } finally {
+      attempt.stopped();
+    }
   }
 }
