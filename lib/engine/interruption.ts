@@ -21,6 +21,8 @@ export class Interruption {
   state: 'none' | 'owed' | 'delivered' = 'none';
   aborted: boolean = false;
   reason: unknown = undefined;
+  /** Whose time ran out, if that is why it was aborted. */
+  cut: Cut | undefined = undefined;
   /** Set from when time is up until the abort: the body's last turn, to finish with fallbacks. */
   lastTurn: Cut | undefined = undefined;
   private controller: AbortController | undefined = undefined;
@@ -98,6 +100,7 @@ export class Interruption {
   abort(reason: unknown, cut: Cut | undefined): void {
     if (this.aborted) return;
     this.aborted = true;
+    this.cut = cut;
     this.reason = reason;
     this.lastTurn = undefined;
     if (this.state === 'none') this.state = 'owed';

@@ -1,8 +1,12 @@
+import type { Command } from './command.js';
 import type { RunningAttempt } from './scope.js';
-import type { KeyFunction } from './settings.js';
+import type { KeyFunction, Plan } from './settings.js';
 
 /** What the attempts of one call share, for work that spreads them over a service's instances. */
 export interface AttemptSeries {
+  readonly command: Command;
+  readonly plan: Plan;
+  attempts: number;
   /** Requests that the work repeated by itself. They use up `retry.attempts`. */
   resends: number;
   /** Whatever the work wants to remember from one attempt to the next. */
@@ -10,7 +14,6 @@ export interface AttemptSeries {
 }
 
 export interface WorkingAttempt extends RunningAttempt {
-  readonly series: AttemptSeries;
   remaining(): number;
   /** The work has stopped, but code that it started may not have heard of the abort. */
   stopped(): void;

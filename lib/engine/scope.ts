@@ -3,11 +3,13 @@ import type { Bulkhead, Slot } from './bulkhead/bulkhead.js';
 import type { CallContext } from './call-context.js';
 import type { Interruption } from './interruption.js';
 import type { Caller, InboundRequest } from './inbound-request.js';
+import type { AttemptSeries } from './operation.js';
 
 /** What code can see of the attempt that it runs in. */
 export interface RunningAttempt {
   readonly context: CallContext;
   readonly interruption: Interruption;
+  readonly series: AttemptSeries;
   /** The whole call's timeout, or Infinity. */
   readonly timeout: number;
   /** When it, or a call around it, runs out of time, or Infinity. */
