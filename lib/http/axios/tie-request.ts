@@ -1,0 +1,56 @@
+import type { AxiosRequestConfig, AxiosResponse, GenericAbortSignal } from 'axios';
+import { finished, Readable } from 'node:stream';
+import type { Interruption } from '../../engine/interruption.js';
+
+/** Passes the caller's own abort on. Returns what stops that. */
+function follow(signal: GenericAbortSignal | undefined, controller: AbortController): () => void {
+  const abort = (): void => controller.abort((signal as AbortSignal).reason);
+  if (signal?.aborted) abort();
+  else signal?.addEventListener?.('abort', abort);
+  return () => signal?.removeEventListener?.('abort', abort);
+}
+
+/** A streamed reply is still in flight after its promise has resolved. */
+function tieStream(stream: Readable, interruption: Interruption, abort: () => void): void {
+  interruption.onAbort(() => {
+    if (stream.destroyed) return;
+    // Nobody hears the error of a stream that nobody reads.
+    if (stream.readableFlowing !== null) interruption.deliver();
+    abort();
+  });
+}
+
+/** Sends a request that fails, with the attempt's reason, when the attempt is aborted. */
+export function tieRequest(
+  interruption: Interruption,
+  config: AxiosRequestConfig,
+  ownSignal: GenericAbortSignal | undefined,
+  send: (config: AxiosRequestConfig) => Promise<AxiosResponse>,
+): Promise<AxiosResponse> {
+  return new Promise((resolve, reject) => {
+    const controller = new AbortController();
+    const untie = interruption.tie((reason) => {
+      reject(reason);
+      controller.abort();
+    });
+    const unfollow = follow(ownSignal, controller);
+    const release = (response: AxiosResponse | undefined): void => {
+      // A response interceptor may have put the data in the response's place.
+      const data: unknown = response instanceof Readable ? response : response?.data;
+      untie();
+      if (!(data instanceof Readable)) return unfollow();
+      finished(data, unfollow);
+      tieStream(data, interruption, () => controller.abort());
+    };
+    Promise.resolve(send({ ...config, signal: controller.signal })).then(
+      (response) => {
+        release(response);
+        resolve(response);
+      },
+      (error: { response?: AxiosResponse } | undefined) => {
+        release(error?.response);
+        reject(error);
+      },
+    );
+  });
+}

@@ -1,0 +1,126 @@
+import { Injectable, Scope, type Type } from '@nestjs/common';
+import { ModuleRef, ModulesContainer } from '@nestjs/core';
+import type { Fallback } from '../../engine/operation.js';
+import { AppClasses } from '../../nest/app-classes.js';
+import { argumentsThenError, declaredCount } from '../../nest/methods/choose-fallback.js';
+import type { Adaptation, MethodAdapter } from '../../nest/methods/method-adapter.js';
+import type { Method } from '../../nest/methods/runtime-slot.js';
+import { asPromise } from '../../nest/observables/as-promise.js';
+import { sharedEntries, type Layer } from '../../options/command-schema.js';
+import { Mistakes } from '../../options/mistakes.js';
+import { ServiceDirectory } from '../../services/service-directory.js';
+import type { Service } from '../../services/service.js';
+import { Connections } from '../connections.js';
+import { HeaderHooks } from '../header-hooks.js';
+import { clientSchema, type ClientSettings } from './client-options.js';
+import { RemoteMethod } from './remote-method.js';
+import { clientOptionsOf, hasRoute, methodsOf } from './resilient-client.decorator.js';
+import { hasRouteParameters, readRoute } from './route.js';
+
+interface Client {
+  readonly settings: ClientSettings & { name: string };
+  readonly service: Service;
+}
+
+function commandOptionsIn(settings: object): Layer {
+  return Object.fromEntries(Object.entries(settings).filter(([name]) => name in sharedEntries));
+}
+
+/** Checks each `@ResilientClient` class, and supplies the bodies of its methods. */
+@Injectable()
+export class ClientAdapter implements MethodAdapter {
+  private readonly clients = new Map<Type, Client>();
+
+  constructor(
+    private readonly directory: ServiceDirectory,
+    private readonly connections: Connections,
+    private readonly hooks: HeaderHooks,
+    private readonly modules: ModulesContainer,
+    private readonly moduleRef: ModuleRef,
+    classes: AppClasses,
+    mistakes: Mistakes,
+  ) {
+    const types = [...classes.scan().keys()].filter((type) => clientOptionsOf(type) !== undefined);
+    // A fixed URL also places the service for other clients of that name, so those come first.
+    const placesService = (type: Type): number => Number('url' in Object(clientOptionsOf(type)));
+    for (const type of types.toSorted((one, other) => placesService(other) - placesService(one)))
+      this.clientOf(type, mistakes);
+    directory.declareConfigured(mistakes);
+  }
+
+  adapt(type: Type, name: string, mistakes: Mistakes): Adaptation | undefined {
+    if (clientOptionsOf(type) === undefined) return undefined;
+    const handler = (type.prototype as Record<string, Method>)[name]!;
+    if (!hasRoute(handler)) return undefined;
+    const client = this.clientOf(type, mistakes);
+    const route = readRoute(type, name, handler, client?.settings.path ?? '', (what) =>
+      mistakes.add(`${type.name}.${name}`, what),
+    );
+    if (client === undefined) return undefined;
+
+    const { settings, service } = client;
+    const method = new RemoteMethod(route, settings, service, this.connections, this.hooks);
+    const prototype = type.prototype as object;
+    const count = declaredCount(prototype, name, handler);
+    const returnType: unknown = Reflect.getMetadata('design:returntype', prototype, name);
+    return {
+      layers: [{ group: settings.name }, ...[service.settings, settings].map(commandOptionsIn)],
+      invoke: (_receiver, args, attempt) => method.invoke(args, attempt),
+      fallback: settings.fallback && this.fallbackIn(settings.fallback, name, count),
+      returns: returnType === Promise ? 'promise' : 'either',
+    };
+  }
+
+  private clientOf(type: Type, mistakes: Mistakes): Client | undefined {
+    if (this.clients.has(type)) return this.clients.get(type);
+    const where = `${type.name} @ResilientClient`;
+    const options = clientOptionsOf(type) as { name?: unknown };
+    const settings = mistakes.parse(where, clientSchema, options);
+    if (options.name === undefined) mistakes.add(where, 'name is required');
+    this.checkMethods(type, settings?.fallback, where, mistakes);
+    if (settings?.name === undefined) return undefined;
+
+    const { name, url } = settings;
+    const service =
+      url === undefined
+        ? this.directory.declare(name, where, mistakes)
+        : this.directory.declareAt(name, url);
+    const client = { settings: { ...settings, name }, service };
+    this.clients.set(type, client);
+    return client;
+  }
+
+  private checkMethods(
+    type: Type,
+    fallback: Type | undefined,
+    where: string,
+    mistakes: Mistakes,
+  ): void {
+    const routes: string[] = [];
+    for (const [name, method] of methodsOf(type)) {
+      if (hasRoute(method)) routes.push(name);
+      else if (hasRouteParameters(type, name))
+        mistakes.add(`${type.name}.${name}`, 'it needs a route decorator, such as @Get');
+    }
+    if (routes.length === 0) mistakes.add(where, 'no method has a route decorator, such as @Get');
+    if (fallback === undefined) return;
+    if (![...this.modules.values()].some(({ providers }) => providers.has(fallback)))
+      mistakes.add(where, `fallback ${fallback.name} is not a provider of any module`);
+    if (!routes.some((name) => methodsOf(fallback).has(name)))
+      mistakes.add(where, `fallback ${fallback.name} has none of the client's methods`);
+  }
+
+  private fallbackIn(type: Type, name: string, count: number): Fallback | undefined {
+    if (!methodsOf(type).has(name)) return undefined;
+    const { moduleRef } = this;
+    return (_receiver, args, error) => {
+      const run = (provider: Record<string, Method>): unknown =>
+        provider[name]!(...argumentsThenError(args, count, error));
+      return moduleRef.introspect(type).scope === Scope.DEFAULT
+        ? run(moduleRef.get(type, { strict: false }))
+        : moduleRef
+            .resolve(type, undefined, { strict: false })
+            .then((provider: Record<string, Method>) => asPromise(run(provider)));
+    };
+  }
+}

@@ -1,0 +1,50 @@
+import type { Dispatcher } from 'undici';
+import type { Service } from '../../services/service.js';
+import type { RequestHeaders } from '../request-headers.js';
+import type { Exchange } from './exchange.js';
+
+const REDIRECTS: readonly unknown[] = [301, 302, 303, 307, 308];
+/** Any other header may be a credential. */
+const FOR_ANY_HOST = ['accept', 'accept-encoding', 'accept-language', 'content-type', 'user-agent'];
+
+export interface Redirect {
+  readonly request: Dispatcher.DispatchOptions;
+  /** Absent once the chain has left the service. */
+  readonly service: Service | undefined;
+}
+
+/** The request that a reply asks for, if it is a redirect that can be followed. */
+export function redirectOf(
+  { ending, headers: { location }, request }: Exchange,
+  service: Service | undefined,
+): Redirect | undefined {
+  if (typeof location !== 'string' || !REDIRECTS.includes(ending)) return undefined;
+  const origin = String(request.origin);
+  const sent = request.headers as RequestHeaders;
+  // An instance that DNS found is called by its address, but knows itself by its name.
+  const named = sent.host ? `${new URL(origin).protocol}//${String(sent.host)}` : origin;
+  if (!URL.canParse(location, named + request.path)) return undefined;
+  const target = new URL(location, named + request.path);
+  if (!/^https?:$/.test(target.protocol)) return undefined;
+
+  const isSameHost = target.origin === new URL(named).origin;
+  const staysInService = isSameHost || service?.hasInstanceAt(target.origin) === true;
+  const becomesGet =
+    ending === 303 ? request.method !== 'HEAD' : Number(ending) < 303 && request.method === 'POST';
+  const headers = Object.entries(sent).filter(
+    ([name]) =>
+      (staysInService || FOR_ANY_HOST.includes(name)) &&
+      !(becomesGet && name.startsWith('content-')),
+  );
+  return {
+    service: staysInService ? service : undefined,
+    request: {
+      ...(staysInService && request),
+      origin: isSameHost ? origin : target.origin,
+      path: target.pathname + target.search,
+      method: becomesGet ? 'GET' : request.method,
+      headers: Object.fromEntries(headers),
+      body: becomesGet ? undefined : request.body,
+    },
+  };
+}

@@ -1,0 +1,43 @@
+import type { Address } from '../services/instance.js';
+import type { HeaderSource, HeaderValues } from '../services/service-options.js';
+
+/** By lower-case name. */
+export type RequestHeaders = Record<string, string | string[]>;
+
+export const TIMEOUT_HEADER = 'x-request-timeout';
+
+export function setHeader(headers: RequestHeaders, name: string, value: HeaderValues[string]): void {
+  if (value === undefined || value === null) return;
+  headers[name.toLowerCase()] = Array.isArray(value) ? value : String(value);
+}
+
+export function setHeaders(headers: RequestHeaders, values: HeaderValues | undefined): void {
+  for (const name in values) setHeader(headers, name, values[name]);
+}
+
+/** Later sources outrank earlier ones. */
+export async function headersFrom(
+  sources: readonly (HeaderSource | undefined)[],
+): Promise<RequestHeaders> {
+  const headers: RequestHeaders = {};
+  for (const source of sources)
+    setHeaders(headers, typeof source === 'function' ? await source() : source);
+  return headers;
+}
+
+/** Adds what depends on the instance and the moment. `timeLeft` may be Infinity. */
+export function headersFor(
+  { host, authorization }: Address,
+  common: RequestHeaders,
+  timeLeft: number,
+): RequestHeaders {
+  const headers = { ...common };
+  if (host !== undefined) headers.host ??= host;
+  if (authorization !== undefined) headers.authorization ??= authorization;
+  if (timeLeft < Infinity) {
+    // The margin lets the service's own fallback reach us before our time is up.
+    const margin = Math.min(Math.max(timeLeft / 10, 10), 250);
+    headers[TIMEOUT_HEADER] = String(Math.max(1, Math.floor(timeLeft - margin)));
+  }
+  return headers;
+}

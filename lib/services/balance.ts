@@ -1,0 +1,119 @@
+import { Activity } from '../engine/counters.js';
+import type { RunningAttempt } from '../engine/scope.js';
+import { hadFairChance } from '../engine/timeout/cut.js';
+import { withoutStack } from '../engine/without-stack.js';
+import { NoInstanceError } from '../errors.js';
+import type { Address, Instance } from './instance.js';
+import type { Service } from './service.js';
+
+/**
+ * How a request to one instance ended: with a status, or
+ * - `unsent`: no connection was made;
+ * - `reset`: the connection ended before the reply did;
+ * - `failed`: the instance was too slow, or did not speak HTTP;
+ * - `withdrawn`: this side gave up, or could not send it.
+ */
+export type Ending = number | 'unsent' | 'reset' | 'failed' | 'withdrawn';
+
+export interface Delivery {
+  readonly ending: Ending;
+  /** Frees what a reply holds, when another instance's takes its place. */
+  discard?(): void;
+}
+
+/** A request that any instance of a service can answer. */
+export interface BalancedRequest<D extends Delivery> {
+  /** Absent outside a protected call. */
+  readonly attempt: RunningAttempt | undefined;
+  /** `'never'` is for a body that can be read only once. */
+  resendable(): 'always' | 'unsent' | 'never';
+  /** It must not reject. */
+  sendTo(address: Address, now: number): Promise<D>;
+}
+
+const FAILOVER_AFTER: readonly Ending[] = ['reset', 502, 503, 504];
+/** Bounds the memory of a call whose body makes requests without end. */
+const MOST_REMEMBERED = 16;
+
+/** Sends a request to the best instance, and on to others for as long as that is safe. */
+export async function balance<D extends Delivery>(
+  service: Service,
+  request: BalancedRequest<D>,
+): Promise<D> {
+  const { balancer, clock } = service;
+  const { attempt } = request;
+  const series = attempt?.series;
+  if (balancer.instances.length === 0) await service.refresher?.hurry();
+
+  let now = clock.now();
+  const usedByCall = usedInstancesOf(attempt);
+  let instance = balancer.pick(now, usedByCall) ?? balancer.pick(now, undefined);
+  if (instance === undefined)
+    throw withoutStack(() => new NoInstanceError(series?.command.key ?? 'A request', service.name));
+  if (series === undefined) service.budget.earn(now);
+
+  // Each request of a first attempt has its own failovers. Later attempts get what is left.
+  let resends = series !== undefined && series.attempts > 1 ? series.resends : 0;
+  const tried: Instance[] = [];
+  for (;;) {
+    const sentAt = now;
+    tried.push(instance);
+    if (usedByCall !== undefined && usedByCall.push(instance) > MOST_REMEMBERED) usedByCall.shift();
+    instance.inFlight++;
+    const delivery = await request.sendTo(instance.address, now);
+    const { ending } = delivery;
+    instance.inFlight--;
+    now = clock.now();
+
+    if (typeof ending === 'number' && ending < 500) {
+      instance.recordSuccess(sentAt);
+      return delivery;
+    }
+    if (ending !== 'withdrawn' || timedOut(attempt, now - sentAt))
+      service.recordFailure(instance, sentAt, now);
+    if (!isSafeToResend(request, ending) || resends >= failoversOf(service, attempt))
+      return delivery;
+    instance = balancer.pick(now, tried);
+    if (instance === undefined || (ending !== 'unsent' && !spend(service, attempt, now)))
+      return delivery;
+    delivery.discard?.();
+    resends++;
+    if (series !== undefined) series.resends = Math.max(series.resends, resends);
+  }
+}
+
+/** Retries and hedges prefer an instance that the call has not used. */
+function usedInstancesOf(attempt: RunningAttempt | undefined): Instance[] | undefined {
+  if (attempt === undefined) return undefined;
+  const { retry, hedge } = attempt.series.plan.options;
+  return retry === false && hedge === false
+    ? undefined
+    : ((attempt.series.memo ??= []) as Instance[]);
+}
+
+/** A hedge's loser, a cancelled call and a request that had little time say nothing of an instance. */
+function timedOut(attempt: RunningAttempt | undefined, ran: number): boolean {
+  const cut = attempt?.interruption.cut;
+  if (attempt === undefined || cut === undefined) return false;
+  return hadFairChance(cut, { timeout: attempt.timeout, waited: 0, ran, usuallyNeeds: 0 });
+}
+
+function isSafeToResend(request: BalancedRequest<Delivery>, ending: Ending): boolean {
+  if (ending === 'unsent') return request.resendable() !== 'never';
+  return FAILOVER_AFTER.includes(ending) && request.resendable() === 'always';
+}
+
+/** Failovers do not multiply with retries: a call sends no more than the larger of the two allows. */
+function failoversOf(service: Service, attempt: RunningAttempt | undefined): number {
+  const { failover = 1 } = service.settings;
+  if (attempt === undefined) return failover;
+  if (attempt.interruption.aborted) return 0;
+  const { plan, attempts } = attempt.series;
+  const { retry } = plan.options;
+  const mostSends = Math.max(retry === false ? 1 : retry.attempts, 1 + failover);
+  return Math.min(failover, mostSends - attempts);
+}
+
+function spend(service: Service, attempt: RunningAttempt | undefined, now: number): boolean {
+  return attempt?.series.command.spend(Activity.failovers, now) ?? service.budget.trySpend(now);
+}

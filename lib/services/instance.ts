@@ -1,0 +1,90 @@
+const FAILURES_TO_EJECT = 3;
+const EJECTION_STEP = 10_000;
+const LONGEST_EJECTION = 30_000;
+
+/** Where an instance listens. */
+export interface Address {
+  readonly origin: string;
+  /** Empty, or a path with no slash at its end. */
+  readonly basePath: string;
+  /** The `Host` header, when `origin` holds an IP address that DNS gave for this name. */
+  readonly host?: string;
+  /** From the credentials in its URL. */
+  readonly authorization?: string;
+  /** An SRV record's priority: a higher number is a standby. */
+  readonly priority?: number;
+}
+
+export function addressOf(baseUrl: string): Address {
+  // The error of `new URL` would carry the text, credentials and all.
+  const url = URL.canParse(baseUrl) ? new URL(baseUrl) : undefined;
+  if (url === undefined || !/^https?:$/.test(url.protocol) || url.search !== '')
+    throw new TypeError('An instance needs an http or https URL with no query');
+  const credentials = decodeURIComponent(`${url.username}:${url.password}`);
+  return {
+    origin: url.origin,
+    basePath: url.pathname.replace(/\/$/, ''),
+    authorization:
+      credentials === ':' ? undefined : `Basic ${Buffer.from(credentials).toString('base64')}`,
+  };
+}
+
+export function urlOf({ origin, basePath }: Address): string {
+  return origin + basePath;
+}
+
+export interface InstanceStatus {
+  /** Without credentials. */
+  readonly url: string;
+  readonly inFlight: number;
+  readonly ejected: boolean;
+  /** Milliseconds until it is tried again; 0 if it is not ejected. */
+  readonly ejectedFor: number;
+  /** Since it was discovered. */
+  readonly failures: number;
+  readonly failuresInARow: number;
+}
+
+/** One instance of a service, with its recent record. */
+export class Instance {
+  inFlight: number = 0;
+  private failures: number = 0;
+  private failuresInARow: number = 0;
+  private ejectedAt: number = -Infinity;
+  /** The length of the last ejection; 0 once the instance has answered since. */
+  private ejection: number = 0;
+
+  constructor(public address: Address) {}
+
+  /** After an ejection it gets one request at a time, in case it still hangs. */
+  isAvailable(now: number): boolean {
+    return this.ejection === 0 || (this.ejectedFor(now) === 0 && this.inFlight === 0);
+  }
+
+  recordSuccess(sentAt: number): void {
+    if (sentAt < this.ejectedAt) return;
+    this.failuresInARow = 0;
+    this.ejection = 0;
+  }
+
+  /** Returns the length of the ejection that this failure begins, or 0. */
+  recordFailure(sentAt: number, now: number): number {
+    this.failures++;
+    if (sentAt < this.ejectedAt || this.ejectedFor(now) > 0) return 0;
+    if (++this.failuresInARow < FAILURES_TO_EJECT) return 0;
+    this.ejectedAt = now;
+    this.ejection = Math.min(this.ejection + EJECTION_STEP, LONGEST_EJECTION);
+    return this.ejection;
+  }
+
+  status(now: number): InstanceStatus {
+    const { inFlight, failures, failuresInARow } = this;
+    const ejectedFor = Math.ceil(this.ejectedFor(now));
+    const url = urlOf(this.address);
+    return { url, inFlight, ejected: ejectedFor > 0, ejectedFor, failures, failuresInARow };
+  }
+
+  private ejectedFor(now: number): number {
+    return Math.max(0, this.ejectedAt + this.ejection - now);
+  }
+}

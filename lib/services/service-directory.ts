@@ -1,0 +1,104 @@
+import { Injectable } from '@nestjs/common';
+import { Engine } from '../engine/engine.js';
+import { Mistakes } from '../options/mistakes.js';
+import { ModuleSettings } from '../options/module-settings.js';
+import { suggest } from '../options/nearest.js';
+import type { DiscoverySession } from './discovery.js';
+import { DnsLookup } from './dns-lookup.js';
+import type { InstanceSource } from './instance-source.js';
+import { addressOf, type Address } from './instance.js';
+import { servicesSchema, type ServiceSettings } from './service-schema.js';
+import { Service, type ServiceStatus } from './service.js';
+
+/** The services that one application calls. Names are host names, so their case does not matter. */
+@Injectable()
+export class ServiceDirectory {
+  readonly session: DiscoverySession | undefined;
+  readonly all: Service[] = [];
+  private readonly configured = new Map<string, { name: string; settings: ServiceSettings }>();
+  private readonly byName = new Map<string, Service>();
+  private readonly byFixedUrl = new Map<string, Service>();
+  /** When the options cannot be read, a service that seems to be missing may not be. */
+  private readonly isComplete: boolean;
+
+  constructor(
+    private readonly engine: Engine,
+    { unchecked: { services, discovery } }: ModuleSettings,
+    mistakes: Mistakes,
+  ) {
+    const parsed = mistakes.parse('ResilienceModule', servicesSchema, { services, discovery });
+    this.isComplete = parsed !== undefined;
+    this.session = parsed?.discovery?.open({ clock: engine.clock, log: engine.log });
+    for (const [name, settings] of Object.entries(parsed?.services ?? {})) {
+      const mistake = (what: string): void =>
+        mistakes.add('ResilienceModule', `services.${name} ${what}`);
+      if (settings.urls && settings.dns) mistake('has both urls and dns; keep one');
+      if (settings.dnsServers && !settings.dns) mistake('has dnsServers but no dns');
+      if (this.configured.has(name.toLowerCase())) mistake('is there twice, in different cases');
+      this.configured.set(name.toLowerCase(), { name, settings });
+    }
+  }
+
+  /** Each service with its instances, as they are now. */
+  list(): ServiceStatus[] {
+    return this.all.map((service) => service.status());
+  }
+
+  find(host: string): Service | undefined {
+    return this.byName.get(host.toLowerCase());
+  }
+
+  /** The service at a client's fixed URL. It answers to the name too, if nothing else places it. */
+  declareAt(name: string, url: string): Service {
+    const id = name.toLowerCase();
+    const settings = this.configured.get(id)?.settings ?? {};
+    const service = this.byFixedUrl.get(`${id} ${url}`) ?? this.add(name, [addressOf(url)]);
+    this.byFixedUrl.set(`${id} ${url}`, service);
+    if (!settings.urls && !settings.dns && !this.byName.has(id)) this.byName.set(id, service);
+    return service;
+  }
+
+  /** @param where Who wants the service, for the message if nothing says where it is. */
+  declare(name: string, where: string, mistakes: Mistakes): Service {
+    const known = this.find(name);
+    if (known !== undefined) return known;
+    const source = this.sourceOf(name);
+    if (source === undefined && this.isComplete) {
+      const others = [...this.configured.values()].map((service) => service.name);
+      const hint = this.configured.has(name.toLowerCase()) ? '' : suggest(name, others);
+      mistakes.add(
+        where,
+        `nothing says where "${name}" is: give it urls or dns in services, a url on its client, or set discovery${hint}`,
+      );
+    }
+    const service = this.add(name, source ?? []);
+    this.byName.set(name.toLowerCase(), service);
+    return service;
+  }
+
+  /** Call this once the clients have declared their fixed URLs. */
+  declareConfigured(mistakes: Mistakes): void {
+    for (const { name } of this.configured.values())
+      this.declare(name, 'ResilienceModule services', mistakes);
+  }
+
+  private add(name: string, source: InstanceSource | Address[]): Service {
+    const settings = this.configured.get(name.toLowerCase())?.settings ?? {};
+    const service = new Service(name, settings, source, this.engine);
+    this.all.push(service);
+    return service;
+  }
+
+  private sourceOf(name: string): InstanceSource | Address[] | undefined {
+    const { urls, dns, dnsServers, tls } = this.configured.get(name.toLowerCase())?.settings ?? {};
+    const { session } = this;
+    if (urls) return urls.map(addressOf);
+    if (dns) return new DnsLookup(dns, dnsServers, tls !== undefined);
+    return (
+      session && {
+        refreshInterval: session.refreshInterval,
+        lookup: async () => (await session.lookup(name)).map(addressOf),
+      }
+    );
+  }
+}
