@@ -6,7 +6,11 @@ export type RequestHeaders = Record<string, string | string[]>;
 
 export const TIMEOUT_HEADER = 'x-request-timeout';
 
-export function setHeader(headers: RequestHeaders, name: string, value: HeaderValues[string]): void {
+export function setHeader(
+  headers: RequestHeaders,
+  name: string,
+  value: HeaderValues[string],
+): void {
   if (value === undefined || value === null) return;
   headers[name.toLowerCase()] = Array.isArray(value) ? value : String(value);
 }

@@ -57,6 +57,7 @@ export async function balance<D extends Delivery>(
   const tried: Instance[] = [];
   for (;;) {
     const sentAt = now;
+    const { ejections } = instance;
     tried.push(instance);
     if (usedByCall !== undefined && usedByCall.push(instance) > MOST_REMEMBERED) usedByCall.shift();
     instance.inFlight++;
@@ -66,11 +67,11 @@ export async function balance<D extends Delivery>(
     now = clock.now();
 
     if (typeof ending === 'number' && ending < 500) {
-      instance.recordSuccess(sentAt);
+      instance.recordSuccess(ejections);
       return delivery;
     }
     if (ending !== 'withdrawn' || timedOut(attempt, now - sentAt))
-      service.recordFailure(instance, sentAt, now);
+      service.recordFailure(instance, ejections, now);
     if (!isSafeToResend(request, ending) || resends >= failoversOf(service, attempt))
       return delivery;
     instance = balancer.pick(now, tried);

@@ -48,6 +48,8 @@ export interface InstanceStatus {
 /** One instance of a service, with its recent record. */
 export class Instance {
   inFlight: number = 0;
+  /** A request that was sent before the latest ejection can neither end nor renew it. */
+  ejections: number = 0;
   private failures: number = 0;
   private failuresInARow: number = 0;
   private ejectedAt: number = -Infinity;
@@ -61,17 +63,18 @@ export class Instance {
     return this.ejection === 0 || (this.ejectedFor(now) === 0 && this.inFlight === 0);
   }
 
-  recordSuccess(sentAt: number): void {
-    if (sentAt < this.ejectedAt) return;
+  recordSuccess(ejectionsWhenSent: number): void {
+    if (ejectionsWhenSent < this.ejections) return;
     this.failuresInARow = 0;
     this.ejection = 0;
   }
 
   /** Returns the length of the ejection that this failure begins, or 0. */
-  recordFailure(sentAt: number, now: number): number {
+  recordFailure(ejectionsWhenSent: number, now: number): number {
     this.failures++;
-    if (sentAt < this.ejectedAt || this.ejectedFor(now) > 0) return 0;
+    if (ejectionsWhenSent < this.ejections || this.ejectedFor(now) > 0) return 0;
     if (++this.failuresInARow < FAILURES_TO_EJECT) return 0;
+    this.ejections++;
     this.ejectedAt = now;
     this.ejection = Math.min(this.ejection + EJECTION_STEP, LONGEST_EJECTION);
     return this.ejection;

@@ -33,7 +33,7 @@ export const headerSource = acceptedBy<HeaderSource>((source) => {
 
 const secret = v.unknown();
 
-const tls = v.pipe(
+const tls: v.GenericSchema<unknown, TlsOptions> = v.pipe(
   section({
     ca: secret,
     cert: secret,
@@ -43,7 +43,7 @@ const tls = v.pipe(
     servername: name,
     rejectUnauthorized: flag,
     minVersion: oneOf('TLSv1', 'TLSv1.1', 'TLSv1.2', 'TLSv1.3'),
-  }),
+  }) as v.GenericSchema,
   acceptedBy<TlsOptions>(
     createSecureContext,
     'holds a certificate, key or passphrase that cannot be used',

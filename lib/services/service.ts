@@ -46,8 +46,8 @@ export class Service implements RefreshListener {
     return this.balancer.instances.some(({ address }) => address.origin === origin);
   }
 
-  recordFailure(instance: Instance, sentAt: number, now: number): void {
-    const ejection = instance.recordFailure(sentAt, now);
+  recordFailure(instance: Instance, ejectionsWhenSent: number, now: number): void {
+    const ejection = instance.recordFailure(ejectionsWhenSent, now);
     if (ejection === 0) return;
     // The instance may have been replaced by one that is not yet on the list.
     void this.refresher?.hurry();

@@ -43,7 +43,8 @@ export class ServiceRouter {
     private readonly hooks: HeaderHooks,
     private readonly registry: CommandRegistry,
   ) {
-    hook.router = (config, axios) => (directory.all.length > 0 ? this.route(config, axios) : config);
+    hook.router = (config, axios) =>
+      directory.all.length > 0 ? this.route(config, axios) : config;
   }
 
   private route(given: AxiosRequestConfig | undefined, axios: AxiosInstance): AxiosRequestConfig {

@@ -37,7 +37,9 @@ export function decodeBody(bytes: Buffer, contentType: string): unknown {
   try {
     if (isJson) return JSON.parse(utf8.decode(bytes));
     if (!TEXT_TYPE.test(contentType)) return bytes;
-    return new TextDecoder(new MIMEType(contentType).params.get('charset') ?? 'utf-8').decode(bytes);
+    return new TextDecoder(new MIMEType(contentType).params.get('charset') ?? 'utf-8').decode(
+      bytes,
+    );
   } catch {
     throw new Error(isJson ? 'the reply is not valid JSON' : 'the reply has an unknown charset');
   }

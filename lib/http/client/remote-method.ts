@@ -30,7 +30,8 @@ function failure(attempt: WorkingAttempt, details: RemoteFailure): RemoteCallErr
 function errorWithoutReply({ attempt, started }: ClientRequest, { error }: Exchange): unknown {
   if (attempt.interruption.aborted) return attempt.interruption.reason;
   const { code, message } = error as NodeJS.ErrnoException;
-  if (code === 'UND_ERR_INVALID_ARG' || code === 'UND_ERR_NOT_SUPPORTED') return unsendable(message);
+  if (code === 'UND_ERR_INVALID_ARG' || code === 'UND_ERR_NOT_SUPPORTED')
+    return unsendable(message);
   const reason = error instanceof TooLargeError ? message : (code ?? errorClassOf(error));
   return failure(attempt, { reason, started });
 }

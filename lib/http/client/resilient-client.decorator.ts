@@ -10,8 +10,11 @@ const CLIENT_OPTIONS = Symbol('nestjs-breakwater client');
 
 type Failed<Check> = unknown extends Check ? never : Check;
 
-type Mismatches<Client, Fallback, Name = keyof Client & keyof Fallback> = Name extends keyof Client &
-  string
+type Mismatches<
+  Client,
+  Fallback,
+  Name = keyof Client & keyof Fallback,
+> = Name extends keyof Client & string
   ? Client[Name] extends AnyMethod
     ? Failed<CheckMethod<Fallback, Client[Name], Name>>
     : never

@@ -34,8 +34,7 @@ type Complain = (what: string) => void;
 
 function parametersOf(type: Type, name: string): (Parameter & { kind: RouteParamtypes })[] {
   const metadata = Reflect.getMetadata(ROUTE_ARGS_METADATA, type, name) as
-    | Record<string, { index: number; data?: string }>
-    | undefined;
+    Record<string, { index: number; data?: string }> | undefined;
   return Object.entries(metadata ?? {})
     .map(([key, { index, data }]) => ({
       kind: Number(key.split(':')[0]),
@@ -84,7 +83,7 @@ export function readRoute(
   checkPath(route, complain);
   checkBody(route, complain);
   const placed = [...route.path, ...route.query, ...route.headers, ...route.body];
-  for (let index = declaredCount(type.prototype as object, name, handler); index-- > 0; ) {
+  for (let index = declaredCount(type.prototype as object, name, handler); index-- > 0;) {
     if (!placed.some((parameter) => parameter.index === index))
       complain(`parameter ${index + 1} needs @Param, @Query, @Headers or @Body`);
   }
@@ -95,7 +94,9 @@ function checkPath({ template: { names }, path }: Route, complain: Complain): vo
   const given = path.map(({ name }) => name);
   for (const name of given) {
     if (name === undefined ? names.length === 0 : !names.includes(name))
-      complain(`@Param(${name ? `"${name}"` : ''}) is not in its route${suggest(name ?? '', names)}`);
+      complain(
+        `@Param(${name ? `"${name}"` : ''}) is not in its route${suggest(name ?? '', names)}`,
+      );
   }
   if (new Set(given).size < given.length) complain('it has the same @Param twice');
   if (given.includes(undefined)) return;
