@@ -31,7 +31,6 @@ export class ManagedCommand implements CommandHandle {
   timeoutForRuns: number | false | undefined = undefined;
   /** Set by a fleet. */
   relay: Relay | undefined = undefined;
-  private changesMade: number = 0;
 
   constructor(
     readonly key: string,
@@ -44,7 +43,7 @@ export class ManagedCommand implements CommandHandle {
       engine.clock,
       (patches) => this.usable(patches),
       () => {
-        managedGroup.setLive(this, this.overrides.options);
+        managedGroup.setLive(this, this.overrides.patches);
         this.refresh();
       },
     );
@@ -103,7 +102,7 @@ export class ManagedCommand implements CommandHandle {
 
   private submit(action: Action, lasts: number | undefined): Receipt {
     if (this.relay !== undefined) return this.relay(action, lasts);
-    this.overrides.add(action, ++this.changesMade, lasts);
+    this.overrides.add(action, this.managedGroup.nextChange(), lasts);
     return LOCAL;
   }
 

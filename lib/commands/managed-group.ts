@@ -5,6 +5,7 @@ import { merge, type FlatOptions } from '../options/flat-options.js';
 import type { Mistakes } from '../options/mistakes.js';
 import { resolveLimits } from '../options/resolve-options.js';
 import { Claims } from './claims.js';
+import { optionsOf, type Patch } from './overrides.js';
 
 const GROUP_WIDE = ['bulkhead.maxConcurrent', 'bulkhead.maxQueue', 'bulkhead.adaptive'];
 
@@ -23,8 +24,8 @@ export class ManagedGroup {
   readonly group: Group;
   private readonly members: Member[] = [];
   private readonly claims = new Claims();
-  /** In the order in which they were made. */
-  private readonly live = new Map<Member, FlatOptions>();
+  private readonly live = new Map<Member, readonly Patch[]>();
+  private changesMade: number = 0;
 
   constructor(
     name: string,
@@ -55,18 +56,19 @@ export class ManagedGroup {
     this.members.push(member);
   }
 
-  setLive(member: Member, overrides: FlatOptions): void {
-    const limits = groupWide(overrides);
-    if (isDeepStrictEqual(limits, this.live.get(member) ?? {})) return;
-    this.live.delete(member);
-    this.live.set(member, limits);
+  /** Without a fleet, this ranks a change among those made to any of the group's commands. */
+  nextChange(): number {
+    return ++this.changesMade;
+  }
+
+  setLive(member: Member, patches: readonly Patch[]): void {
+    this.live.set(member, patches);
     this.update();
   }
 
   private limits(): BulkheadLimits {
-    return resolveLimits(
-      merge([this.defaults, this.claims.values, this.named, ...this.live.values()]),
-    );
+    const live = [...this.live.values()].flat().toSorted((a, b) => a.at - b.at);
+    return resolveLimits(merge([this.defaults, this.claims.values, this.named, optionsOf(live)]));
   }
 
   private update(): void {

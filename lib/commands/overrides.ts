@@ -29,14 +29,15 @@ export interface Patch {
  */
 export function standing<C extends Change>(changes: readonly C[], now: number): C[] {
   const coveredUntil = new Map<string, number>();
-  let isForceSettled = false;
-  let isCleared = false;
+  const seen = new Set<Change['kind']>();
   const matters = (change: Change): boolean => {
     const until = change.until ?? Infinity;
-    if (change.kind === 'reset') return until > now;
+    const isCleared = seen.has('clear');
+    const isNewestOfKind = !seen.has(change.kind);
+    seen.add(change.kind);
+    if (change.kind === 'reset') return isNewestOfKind && until > now;
     if (isCleared) return false;
-    if (change.kind === 'clear') return (isCleared = true);
-    if (change.kind === 'force') return !isForceSettled && (isForceSettled = true);
+    if (change.kind !== 'configure') return isNewestOfKind;
     const showing = Object.keys(flatten(change.options)).filter(
       (path) => until > (coveredUntil.get(path) ?? now),
     );

@@ -1,10 +1,13 @@
 import type { Receipt } from '../commands/command-handle.js';
-import { PATIENCE } from './exchange.js';
+import { PATIENCE, type Exchange } from './exchange.js';
 import type { Replica } from './replica.js';
 
 interface Delivery {
   readonly changeId: string;
+  /** On this process's clock. */
   readonly madeAt: number;
+  /** On Redis's, as it was judged then. */
+  readonly stamp: number;
   readonly receipt: Receipt;
   settle(result: 'stored' | 'failed'): void;
 }
@@ -19,7 +22,7 @@ export class Deliveries {
     return this.pending.size > 0;
   }
 
-  expect(changeId: string, description: string): Receipt {
+  expect(changeId: string, stamp: number, description: string): Receipt {
     const { replica } = this;
     let resolve: Delivery['settle'];
     const receipt: Receipt = { delivery: new Promise((settle) => (resolve = settle)) };
@@ -27,6 +30,7 @@ export class Deliveries {
     const delivery: Delivery = {
       changeId,
       madeAt: replica.clock.now(),
+      stamp,
       receipt,
       settle: (result) => {
         timer.cancel();
@@ -42,10 +46,10 @@ export class Deliveries {
   }
 
   /** Also waits for Redis's clock to pass the change's time, so that any later change outranks it. */
-  confirm(isUnsent: (changeId: string) => boolean, ranAt: number): void {
+  confirm(isUnsent: (changeId: string) => boolean, { sentAt, ranAt }: Exchange): void {
     for (const delivery of this.pending) {
-      const hasPassed = this.replica.redisTime.fromLocal(delivery.madeAt) < ranAt;
-      if (hasPassed && !isUnsent(delivery.changeId)) delivery.settle('stored');
+      const { changeId, madeAt, stamp } = delivery;
+      if (madeAt <= sentAt && stamp < ranAt && !isUnsent(changeId)) delivery.settle('stored');
     }
   }
 

@@ -15,9 +15,12 @@ const GIVE_WAY = 600;
 interface OpenPeriod {
   readonly circuit: StoredCircuit;
   readonly refusalsBefore: number;
-  asksFrom: number;
+  /** A replica whose own network is broken must not fail every trial for the rest. */
+  readonly givesWay: boolean;
+  /** This and `lapsesAt` are set once it is half-open, since `openFor` can change until then. */
+  asksFrom: number | undefined;
+  lapsesAt: number | undefined;
   turnEndsAt: number;
-  lapsesAt: number;
 }
 
 /** Keeps one command's breaker in step with the fleet's circuit. */
@@ -58,6 +61,8 @@ export class SharedCircuit {
   claim(now: number): TrialClaim | undefined {
     const { period, breaker, seen } = this;
     if (period === undefined || breaker.stateAt(now) !== 'half-open') return undefined;
+    period.asksFrom ??= now + (period.givesWay ? GIVE_WAY : 0);
+    period.lapsesAt ??= now + TURNS_LAPSE_AFTER;
     if (breaker.hasTrialRunning) return { seen, running: true };
     const asks = now >= period.asksFrom && this.refusals > period.refusalsBefore;
     return asks ? { seen, running: false } : undefined;
@@ -108,16 +113,15 @@ export class SharedCircuit {
   private open(circuit: StoredCircuit, openedAt: number, isKnown: boolean, now: number): void {
     const { breaker } = this;
     const halfOpenAt = openedAt + breaker.openPeriod(circuit.failedTrials);
-    const lapsesAt = halfOpenAt + TURNS_LAPSE_AFTER;
-    if (!breaker.mayOpen || (now >= lapsesAt && !isKnown)) return;
-    // A replica whose own network is broken must not fail every trial for the rest.
-    const failedHere = isKnown && breaker.failedRecoveries >= circuit.failedTrials;
+    const isOldNews = !isKnown && now >= halfOpenAt + TURNS_LAPSE_AFTER;
+    if (isOldNews || !breaker.mayOpen) return;
     this.period = {
       circuit,
       refusalsBefore: this.refusals,
-      asksFrom: halfOpenAt + (failedHere ? GIVE_WAY : 0),
+      givesWay: isKnown && breaker.failedRecoveries >= circuit.failedTrials,
+      asksFrom: undefined,
+      lapsesAt: undefined,
       turnEndsAt: -Infinity,
-      lapsesAt,
     };
     breaker.failedRecoveries = circuit.failedTrials;
     const reason = isKnown
@@ -129,6 +133,6 @@ export class SharedCircuit {
   private mayTry(now: number): boolean {
     const { period } = this;
     if (period === undefined || !this.replica.isConnected) return true;
-    return now < period.turnEndsAt || now >= period.lapsesAt;
+    return now < period.turnEndsAt || now >= (period.lapsesAt ?? Infinity);
   }
 }

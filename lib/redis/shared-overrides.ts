@@ -65,12 +65,12 @@ export class SharedOverrides implements Topic<OverridesRequest, Revised> {
     return { revision: this.revision, ...(this.difference ??= this.compare()) };
   }
 
-  hear({ revision, entries }: Revised, { ranAt }: Exchange): void {
-    if (entries !== undefined) this.merge(entries, ranAt);
+  hear({ revision, entries }: Revised, exchange: Exchange): void {
+    if (entries !== undefined) this.merge(entries, exchange.ranAt);
     this.revision = revision;
     if (!this.deliveries.isWaiting) return;
     const { put } = this.ask();
-    this.deliveries.confirm((id) => id in put, ranAt);
+    this.deliveries.confirm((id) => id in put, exchange);
     if (this.deliveries.isWaiting) this.hurry();
   }
 
@@ -102,7 +102,7 @@ export class SharedOverrides implements Topic<OverridesRequest, Revised> {
     this.difference = undefined;
     this.apply(command);
 
-    const receipt = this.deliveries.expect(entry.id, describe(entry));
+    const receipt = this.deliveries.expect(entry.id, now, describe(entry));
     if (this.isStopped) this.deliveries.failAll();
     else this.hurry();
     return receipt;
