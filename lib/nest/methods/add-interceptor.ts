@@ -1,4 +1,4 @@
-import type { NestInterceptor } from '@nestjs/common';
+import type { NestInterceptor, Type } from '@nestjs/common';
 import { INTERCEPTORS_METADATA } from '@nestjs/common/constants.js';
 
 /**
@@ -7,7 +7,7 @@ import { INTERCEPTORS_METADATA } from '@nestjs/common/constants.js';
  */
 export function addInterceptor(
   handler: object,
-  interceptor: NestInterceptor,
+  interceptor: NestInterceptor | Type<NestInterceptor>,
   place: 'outermost' | 'innermost',
 ): void {
   const present =

@@ -19,7 +19,8 @@ export abstract class DecoratedMethod {
   constructor(
     readonly prototype: object,
     readonly name: string,
-    readonly body: Method,
+    /** Read at boot, since a decorator that is applied later may put itself inside this one. */
+    public body: Method,
   ) {}
 }
 
