@@ -1,5 +1,6 @@
 import type { ModuleMetadata, Provider, Type } from '@nestjs/common';
 import { HealthIndicatorService, TerminusModule } from '@nestjs/terminus';
+import { HeaderHooks } from '../http/header-hooks.js';
 import type { Mistakes } from '../options/mistakes.js';
 import { adminController } from './admin/admin.controller.js';
 import { Admin } from './admin/admin.js';
@@ -37,6 +38,7 @@ export function monitoringParts(options: unknown, mistakes: Mistakes): ModuleMet
     imports: health ? [...imports, TerminusModule] : imports,
     controllers,
     providers,
-    exports,
+    // The OpenTelemetry module injects the hooks.
+    exports: [...exports, HeaderHooks],
   };
 }

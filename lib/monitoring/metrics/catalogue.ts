@@ -1,4 +1,5 @@
 import { COUNTERS, OUTCOMES, type CounterName } from '../../engine/counters.js';
+import { mergeServices } from '../snapshot/merge.js';
 import type {
   CommandSnapshot,
   GroupSnapshot,
@@ -69,7 +70,8 @@ function perGroup(valueOf: (group: GroupSnapshot) => number): Metric['read'] {
 /** Scrapers attach their own `service` and `instance` labels, so these have other names. */
 function perInstance(valueOf: (instance: InstanceSnapshot) => number): Metric['read'] {
   return ({ services }, report) => {
-    for (const { name, instances } of services) {
+    // Clients with fixed URLs may share a name, and a series must not appear twice.
+    for (const { name, instances } of mergeServices(services)) {
       for (const instance of instances) {
         report(valueOf(instance), { upstream: name, url: instance.url });
       }
@@ -172,6 +174,6 @@ export const METRICS: readonly Metric[] = [
   gauge(
     'instance.ejected',
     '1 while the balancer has ejected the instance.',
-    perInstance(({ ejected }) => ejected),
+    perInstance(({ ejected }) => Number(ejected > 0)),
   ),
 ];

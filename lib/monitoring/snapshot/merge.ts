@@ -104,9 +104,20 @@ function mergeInstances([url, parts]: [string, InstanceSnapshot[]]): InstanceSna
   };
 }
 
-function mergeServices([name, parts]: [string, ServiceSnapshot[]]): ServiceSnapshot {
-  const instances = parts.flatMap((part) => part.instances);
-  return { name, instances: [...groupBy(instances, ({ url }) => url)].map(mergeInstances) };
+export function mergeServices(services: readonly ServiceSnapshot[]): ServiceSnapshot[] {
+  return Array.from(
+    groupBy(services, ({ name }) => name),
+    ([name, parts]) => {
+      const instances = parts.flatMap((part) => part.instances);
+      return {
+        name,
+        instances: Array.from(
+          groupBy(instances, ({ url }) => url),
+          mergeInstances,
+        ),
+      };
+    },
+  );
 }
 
 export function mergeReplicas(replicas: readonly ReplicaSnapshot[]): MergedSnapshot {
@@ -125,7 +136,6 @@ export function mergeReplicas(replicas: readonly ReplicaSnapshot[]): MergedSnaps
     }
     return merged;
   };
-  const services = replicas.flatMap(({ snapshot }) => snapshot.services);
   return {
     commands: mergeAll(
       ({ snapshot }) => snapshot.commands,
@@ -137,6 +147,6 @@ export function mergeReplicas(replicas: readonly ReplicaSnapshot[]): MergedSnaps
       ({ name }) => name,
       mergeGroups,
     ),
-    services: [...groupBy(services, ({ name }) => name)].map(mergeServices),
+    services: mergeServices(replicas.flatMap(({ snapshot }) => snapshot.services)),
   };
 }

@@ -2,8 +2,10 @@ import { Injectable } from '@nestjs/common';
 import { CommandRegistry } from '../../commands/command-registry.js';
 import { Clock } from '../../engine/clock.js';
 import type { Group } from '../../engine/group.js';
+import { ServiceDirectory } from '../../services/service-directory.js';
+import type { ServiceStatus } from '../../services/service.js';
 import { describeCommand } from './describe-command.js';
-import type { GroupSnapshot, Snapshot } from './snapshot.js';
+import type { GroupSnapshot, ServiceSnapshot, Snapshot } from './snapshot.js';
 
 function describeGroup({ name, active, bulkhead, limits }: Group, now: number): GroupSnapshot {
   return {
@@ -19,11 +21,24 @@ function describeGroup({ name, active, bulkhead, limits }: Group, now: number): 
   };
 }
 
+function describeService({ name, instances }: ServiceStatus): ServiceSnapshot {
+  return {
+    name,
+    instances: instances.map(({ url, inFlight, ejected, ejectedFor }) => ({
+      url,
+      inFlight,
+      ejected: Number(ejected),
+      ejectedFor,
+    })),
+  };
+}
+
 /** Describes this application. Every view reads this, and never the engine. */
 @Injectable()
 export class Snapshots {
   constructor(
     private readonly registry: CommandRegistry,
+    private readonly services: ServiceDirectory,
     private readonly clock: Clock,
   ) {}
 
@@ -33,7 +48,7 @@ export class Snapshots {
     return {
       commands: this.registry.all().map((command) => describeCommand(command, now, wallTime)),
       groups: this.registry.groups().map(({ group }) => describeGroup(group, now)),
-      services: [],
+      services: this.services.list().map(describeService),
     };
   }
 }

@@ -1,0 +1,270 @@
+import { HttpModule, HttpService } from '@nestjs/axios';
+import type { ExecutionContext } from '@nestjs/common';
+import type { EndpointsOptions } from 'nestjs-breakwater';
+import type { Locator, Page } from 'playwright-core';
+import { describe, expect, it, vi } from 'vitest';
+import { PLATFORMS, startApp, startContext, type AppSpec } from '../support/app.js';
+import { startStub } from '../support/stub.js';
+import { executablePath, useBrowser } from './browser.js';
+import { allow, expectWithin5Percent, fail, joinFleet, runKnownMix, trip } from './support.js';
+
+const PATIENTLY = { timeout: 15_000 };
+const endpoints: EndpointsOptions = { dashboard: true, admin: true, guards: [allow] };
+
+const start = (spec: AppSpec = {}) =>
+  startApp('express', { ...spec, options: { endpoints, ...spec.options } });
+
+const rowOf = (page: Page, key: string) =>
+  page.getByRole('row').filter({ has: page.getByRole('link', { name: key, exact: true }) });
+const keysOn = (page: Page) => page.getByRole('link').allTextContents();
+const section = (page: Page, name: string) => page.getByRole('region', { name });
+const textOf = async (locator: Locator) => (await locator.innerText()).replace(/\s+/g, ' ');
+
+function expectText(locator: Locator, text: string | RegExp) {
+  return expect.poll(() => textOf(locator), PATIENTLY).toMatch(text);
+}
+
+function expectKeys(page: Page, keys: string[]) {
+  return expect.poll(() => keysOn(page), PATIENTLY).toEqual(keys);
+}
+
+async function act(page: Page, name: string) {
+  await page.getByRole('button', { name, exact: true }).click();
+  await page.getByRole('button', { name: 'Confirm' }).click();
+}
+
+describe.skipIf(!executablePath)('the dashboard', { timeout: 90_000 }, () => {
+  const open = useBrowser();
+
+  it.each(PLATFORMS)(
+    'shows a circuit open, be forced and recover, under a prefix and a guard on %s',
+    async (platform) => {
+      const signedIn = {
+        canActivate: (context: ExecutionContext) =>
+          context.switchToHttp().getRequest().headers.cookie === 'session=on-call',
+      };
+      const { url, resilience, clock } = await startApp(
+        platform,
+        { options: { endpoints: { ...endpoints, guards: [signedIn] } } },
+        (app) => app.setGlobalPrefix('api/v1'),
+      );
+      for (const key of ['accounts', 'rates']) await resilience.run({ key }, () => 1);
+      const page = await open(`${url}/api/v1/resilience`);
+      await expectText(page.locator('body'), 'Forbidden');
+      await page.context().addCookies([{ name: 'session', value: 'on-call', url }]);
+      await page.reload();
+      await expectText(section(page, 'Summary'), 'All circuits are closed');
+      await expectKeys(page, ['accounts', 'rates']);
+
+      await trip(resilience, { key: 'rates' });
+      await clock.advance('2s');
+      await expectText(
+        rowOf(page, 'rates'),
+        'opened 2 s ago: 19 of 20 calls failed · UpstreamDown Open',
+      );
+      await expectKeys(page, ['rates', 'accounts']);
+      await expect.poll(() => page.title(), PATIENTLY).toBe('1 circuit open · Breakwater');
+
+      await page.getByRole('link', { name: 'rates' }).click();
+      await expectText(section(page, 'State changes'), 'open 19 of 20 calls failed');
+      await act(page, 'Force open');
+      await expectText(page.getByRole('status'), 'rates was forced open');
+      await clock.advance('1m');
+      await expectText(page.getByRole('dialog'), 'rates Forced open');
+
+      await act(page, 'Release');
+      await expectText(page.getByRole('status'), 'rates was released');
+      await clock.advance('1s');
+      await expectText(page.getByRole('dialog'), 'rates Half-open');
+      await resilience.run({ key: 'rates' }, () => 1);
+      await clock.advance('1s');
+      await expectText(page.getByRole('dialog'), 'rates Closed');
+
+      await page.context().clearCookies();
+      await expectText(page.getByRole('dialog').getByRole('alert'), 'Access was refused (403)');
+    },
+  );
+
+  it('agrees with a known mix of outcomes', async () => {
+    const { url, resilience, clock } = await start();
+    const { latency } = await runKnownMix(resilience, clock);
+    const page = await open(`${url}/resilience/#command=rates`);
+    await expectText(
+      section(page, 'Counts'),
+      'Succeeded 100 100 Failed 3 3 Timed out 2 2 Short-circuited 5 5 Rejected 6 6 Ignored errors 4 4 Fallbacks that answered 16 16',
+    );
+    await expectText(
+      page.locator('figcaption'),
+      /Succeeded 100 .* Rejected 6 Timed out 2 Failed 3/,
+    );
+    await expectText(page.getByRole('dialog'), 'Errors 13%');
+    const [, p50, p90, p99] = (await textOf(section(page, 'Latency'))).match(/[\d.]+(?= ms)/g)!;
+    expectWithin5Percent(Number(p50), latency.p50);
+    expectWithin5Percent(Number(p90), latency.p90);
+    expectWithin5Percent(Number(p99), latency.p99);
+  });
+
+  it('changes an option by keyboard alone, and shows why a change is refused', async () => {
+    const { url, resilience, clock } = await start();
+    for (const key of ['accounts', 'rates']) await resilience.run({ key }, () => 1);
+    const page = await open(`${url}/resilience`);
+    const focused = page.locator(':focus');
+    const press = async (...keys: string[]) => {
+      for (const key of keys) await page.keyboard.press(key);
+    };
+    await expectKeys(page, ['accounts', 'rates']);
+    await expect.poll(async () => (await press('/'), focused.count()), PATIENTLY).toBe(1);
+    await page.keyboard.type('RAT');
+    await expectKeys(page, ['rates']);
+    await press('Tab', 'Tab', 'Enter');
+    await section(page, 'Effective options').waitFor();
+    while ((await focused.getAttribute('name')) !== 'path') await press('Tab');
+    await page.keyboard.type('circuitBreaker.openFor');
+    await press('Tab');
+    await page.keyboard.type('30s');
+    await press('Enter');
+    await expectText(focused, 'Confirm');
+    await press('Enter');
+    await expectText(page.getByRole('status'), 'was given');
+    await clock.advance('1s');
+    await expectText(section(page, 'Effective options'), 'circuitBreaker.openFor changed 30000');
+
+    await page.getByLabel('Value').fill('soon');
+    await act(page, 'Change');
+    await expectText(page.getByRole('status'), 'openFor must be a duration');
+    await press('Escape');
+    await expectText(focused, /^rates$/);
+  });
+
+  it('keeps the focus on a row that moves', async () => {
+    const { url, resilience, clock } = await start();
+    for (const key of ['a', 'b', 'c', 'd']) await resilience.run({ key }, () => 1);
+    const page = await open(`${url}/resilience`);
+    await page.getByRole('link', { name: 'd' }).focus();
+    resilience.command('d').force('open');
+    await clock.advance('1s');
+    await expectKeys(page, ['d', 'a', 'b', 'c']);
+    await expectText(page.locator(':focus'), /^d$/);
+  });
+
+  it('says when it is disconnected, and reconnects', async () => {
+    const before = await start();
+    await before.resilience.run({ key: 'before' }, () => 1);
+    const page = await open(`${before.url}/resilience`);
+    await expectKeys(page, ['before']);
+    const server = before.app.getHttpServer();
+    const { port } = server.address();
+    server.close();
+    server.closeAllConnections();
+    await expectText(page.getByRole('alert'), /Disconnected.* figures are from/);
+
+    await before.resilience.run({ key: 'since' }, () => 1);
+    await before.clock.advance('1s');
+    server.listen(port, '127.0.0.1');
+    await expectKeys(page, ['before', 'since']);
+    expect(await page.getByRole('alert').count()).toBe(0);
+  });
+
+  it('shows names as text, fits a phone, and has no actions without admin', async () => {
+    const key = `<img src=x onerror="document.title='x'">/..?a=1#%${'w'.repeat(120)}`;
+    const { url, resilience } = await start({ options: { endpoints: { dashboard: true } } });
+    await trip(resilience, { key, group: '<b>group</b>' });
+    const page = await open(`${url}/resilience`, { viewport: { width: 360, height: 700 } });
+    const overflows = (selector: string) =>
+      page.locator(selector).evaluate((element) => element.scrollWidth > element.clientWidth);
+    await expectKeys(page, [key]);
+    expect(await overflows('html')).toBe(false);
+    await page.getByRole('link').click();
+    await expectText(section(page, 'Effective options'), 'group <b>group</b>');
+    expect(await overflows('.sheet')).toBe(false);
+    expect(await page.locator('img').count()).toBe(0);
+    expect(await section(page, 'Actions').count()).toBe(0);
+  });
+
+  it("follows the system's theme until the viewer chooses the other", async () => {
+    const page = await open(`${(await start()).url}/resilience`, { colorScheme: 'dark' });
+    const scheme = () => page.evaluate('getComputedStyle(document.body).colorScheme');
+    expect(await scheme()).toBe('dark');
+    await page.getByRole('button', { name: 'Use the light theme' }).click();
+    await page.reload();
+    expect(await scheme()).toBe('light');
+  });
+
+  it('puts the one unhealthy command of 500 first, and can show them all', async () => {
+    const { url, resilience } = await start();
+    for (let index = 0; index < 500; index++)
+      await resilience.run({ key: `command ${index}` }, () => 1);
+    await fail(resilience, { key: 'command 499' }, 3);
+    const page = await open(`${url}/resilience`);
+    await page.getByRole('button', { name: 'Show 400 more' }).click();
+    await expectKeys(
+      page,
+      [499, ...Array(499).keys()].map((index) => `command ${index}`),
+    );
+  });
+
+  it('shows the optional policies', async () => {
+    const { url, resilience } = await start();
+    await trip(resilience, { key: 'hooks', partitionBy: () => 'acme' });
+    await trip(resilience, { key: 'watched', circuitBreaker: { observeOnly: true } });
+    await fail(resilience, { key: 'watched' });
+    await resilience.run(
+      { key: 'cached', bulkhead: { adaptive: true }, cache: { keyBy: () => 1, ttl: '1m' } },
+      () => 1,
+    );
+    const page = await open(`${url}/resilience`);
+    await expectText(rowOf(page, 'hooks'), /1 of 1 partition not closed.* Partly open/);
+    await expectText(rowOf(page, 'watched'), 'Would open');
+    await page.goto(`${url}/resilience#command=watched`);
+    await expectText(section(page, 'Counts'), 'Would have been refused 1 1');
+    await page.goto(`${url}/resilience#command=cached`);
+    await expectText(page.getByRole('dialog'), /Adaptive limit \d+ Cached values 1/);
+    expect(await (await fetch(`${url}/resilience/overview`)).text()).not.toContain('acme');
+  });
+
+  it("shows each service's instances and their ejections, as do the metrics", async () => {
+    const good = await startStub((_, response) => response.end());
+    const bad = await startStub((_, response) => response.writeHead(503).end());
+    const { app, url, resilience } = await start({
+      imports: [HttpModule],
+      options: {
+        endpoints: { dashboard: true, metrics: true },
+        services: { bank: { urls: [good.url, bad.url] } },
+      },
+    });
+    for (let call = 0; call < 30; call++) {
+      await resilience.run({ key: 'rates' }, () => app.get(HttpService).get('http://bank/rates'));
+    }
+    const page = await open(`${url}/resilience`);
+    await expectText(section(page, 'Summary'), '1 instance ejected');
+    await expectText(
+      section(page, 'Services'),
+      `bank 1 of 2 ${good.url} 0 in flight ${bad.url} 10 s left Ejected`,
+    );
+    const metrics = await (await fetch(`${url}/metrics`)).text();
+    expect(metrics).toContain(`resilience_instance_ejected{upstream="bank",url="${bad.url}"} 1`);
+    expect(metrics).toContain(`resilience_instance_ejected{upstream="bank",url="${good.url}"} 0`);
+  });
+
+  it('shows the fleet by replica, and says when the fleet is out of reach', async () => {
+    const [own, other] = [await start(), await startContext()];
+    const fleet = joinFleet(own.app, { 'pod-b': other.app });
+    await own.resilience.run({ key: 'rates' }, () => 1);
+    await trip(other.resilience, { key: 'rates' });
+    const page = await open(`${own.url}/resilience`);
+    await expectText(page.getByRole('banner'), 'orders · 2 replicas');
+    await expectText(rowOf(page, 'rates'), 'on 1 of 2 replicas');
+    await expectText(section(page, 'Replicas'), /pod-b \S+ 100% 1 pod-a \S+ 0% 0/);
+    await page.getByRole('link', { name: 'rates' }).click();
+    await expectText(section(page, 'By replica'), /pod-b Open .* pod-a Closed/);
+
+    Object.assign(fleet, { connected: false, others: () => [] });
+    await own.clock.advance('1s');
+    await expectText(page.getByRole('dialog').getByRole('alert'), 'Cut off from the fleet');
+    vi.spyOn(own.resilience.command('rates'), 'force').mockReturnValue({
+      delivery: Promise.resolve('failed'),
+    });
+    await act(page, 'Force open');
+    await expectText(page.getByRole('status'), 'on this replica only');
+  });
+});
