@@ -23,7 +23,10 @@ export interface EurekaRegistration {
   port?: Numeric;
   /** The host name or address that callers use. Default: `ip`. */
   host?: string;
-  /** Default: `host` if that is an address, or else this machine's first external IPv4 address. */
+  /**
+   * Default: `host` if that is an address; else the one address that the application listens on;
+   * else this machine's first external IPv4 address.
+   */
   ip?: string;
   /** Callers use HTTPS. Default: false. */
   secure?: boolean;

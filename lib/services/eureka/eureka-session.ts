@@ -32,7 +32,7 @@ export class EurekaSession implements DiscoverySession {
     return [...((await this.fetching).get(service.toUpperCase()) ?? [])];
   }
 
-  announce(listeningPort: number | undefined): void {
+  announce(listeningPort: number | undefined, boundTo?: string): void {
     const { register, heartbeatInterval } = this.settings;
     const { clock, log } = this.host;
     if (!register || this.lease || this.withdrawal || this.closed.signal.aborted) return;
@@ -43,7 +43,7 @@ export class EurekaSession implements DiscoverySession {
       log.warn(
         `Eureka will send callers to port ${port}, but this app listens on ${listeningPort}`,
       );
-    const instance = describeInstance(register, port, heartbeatInterval, clock.wallTime());
+    const instance = describeInstance(register, port, boundTo, heartbeatInterval, clock.wallTime());
     this.lease = new Lease(instance, heartbeatInterval, this.servers, this.host);
   }
 

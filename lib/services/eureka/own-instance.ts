@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import type { RegistrationSettings } from './eureka-options.js';
-import { localAddress, originOf } from './origin.js';
+import { isHost, localAddress, originOf } from './origin.js';
 
 /** This application, as Eureka is told about it. */
 export interface OwnInstance {
@@ -12,6 +12,10 @@ export interface OwnInstance {
   readonly record: object;
 }
 
+function isOneAddress(host: string | undefined): boolean {
+  return isHost(host) && isIP(host) !== 0 && host !== '0.0.0.0' && host !== '::';
+}
+
 function wholeSeconds(ms: number): number {
   return Math.ceil(ms / 1000);
 }
@@ -19,11 +23,12 @@ function wholeSeconds(ms: number): number {
 export function describeInstance(
   settings: RegistrationSettings,
   port: number,
+  boundTo: string | undefined,
   heartbeatInterval: number,
   changedAt: number,
 ): OwnInstance {
   const { secure = false, vipAddress = settings.app, healthCheckUrl, statusPageUrl } = settings;
-  const ip = settings.ip ?? (isIP(settings.host ?? '') ? settings.host! : localAddress());
+  const ip = settings.ip ?? [settings.host, boundTo].find(isOneAddress) ?? localAddress();
   const host = settings.host ?? ip;
   const app = settings.app.toUpperCase();
   const id = settings.instanceId ?? `${host}:${settings.app}:${port}`;
