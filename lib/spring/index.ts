@@ -1,0 +1,1 @@
+export { fromSpringConfig, loadSpringConfig, type SpringConfigOptions } from './spring-config.js';
