@@ -48,7 +48,7 @@ function join(options: RedisFleetOptions, host: FleetHost): Membership | undefin
   const link = new Link(parsed.client, replica);
   const overrides = new SharedOverrides(replica, registry, () => link.hurry());
   const circuits = new SharedCircuits(replica, registry);
-  const sharedView = new SharedView(replica, view, snapshots);
+  const sharedView = new SharedView(replica, view, snapshots, link);
   view.source = sharedView;
   return {
     start: () => link.start({ overrides, circuits, view: sharedView }),

@@ -5,6 +5,7 @@ import { snapshotSchema } from '../monitoring/snapshot/snapshot.js';
 import type { Snapshots } from '../monitoring/snapshot/snapshots.js';
 import type { Topic, ViewReply, ViewRequest } from './exchange.js';
 import { packedSnapshotSchema, readEntry } from './format.js';
+import type { Link } from './link.js';
 import type { Replica } from './replica.js';
 
 const INTERVAL = 1000;
@@ -15,7 +16,10 @@ const REST_PER_WORK = 4;
 
 /** Publishes this replica's snapshot while anyone watches, and reads the others' for its own viewers. */
 export class SharedView implements Topic<ViewRequest, ViewReply>, FleetSource {
-  private latest: readonly ReplicaSnapshot[] = [];
+  /** Absent while nobody watches here. */
+  private latest: readonly ReplicaSnapshot[] | undefined = undefined;
+  private firstFetch: Promise<void> | undefined = undefined;
+  private onFetched: () => void = () => {};
   private packed: ViewRequest['snapshot'] = undefined;
   private packsAt: number = -Infinity;
   private fetchesAt: number = -Infinity;
@@ -24,6 +28,7 @@ export class SharedView implements Topic<ViewRequest, ViewReply>, FleetSource {
     private readonly self: Replica,
     private readonly view: FleetView,
     private readonly snapshots: Snapshots,
+    private readonly link: Link,
   ) {}
 
   get name(): string {
@@ -39,7 +44,15 @@ export class SharedView implements Topic<ViewRequest, ViewReply>, FleetSource {
   }
 
   others(): readonly ReplicaSnapshot[] {
-    return this.connected ? this.latest : [];
+    return (this.connected && this.latest) || [];
+  }
+
+  /** Behind a load balancer, each of a page's requests may reach a replica that was not watching. */
+  async catchUp(): Promise<void> {
+    if (this.latest !== undefined || !this.connected) return;
+    this.firstFetch ??= new Promise((resolve) => (this.onFetched = resolve));
+    this.link.hurry();
+    await this.link.briefly(this.firstFetch);
   }
 
   ask(now: number): ViewRequest {
@@ -47,7 +60,7 @@ export class SharedView implements Topic<ViewRequest, ViewReply>, FleetSource {
     const watching = this.view.watched;
     const fetch = watching && now >= this.fetchesAt;
     this.packed = undefined;
-    if (!watching || !this.connected) this.latest = [];
+    if (!watching || !this.connected) this.latest = undefined;
     if (fetch) this.fetchesAt = now + INTERVAL;
     return { watching, fetch, snapshot: packed };
   }
@@ -85,6 +98,8 @@ export class SharedView implements Topic<ViewRequest, ViewReply>, FleetSource {
       others.set(replica, { ...other, replica });
     }
     this.latest = [...others.values()];
+    this.firstFetch = undefined;
+    this.onFetched();
     this.fetchesAt = Math.max(due, clock.now() + REST_PER_WORK * (clock.now() - startedAt));
   }
 }

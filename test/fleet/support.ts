@@ -10,7 +10,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished } from 'vitest';
 import { connect, startRedisServer } from '../programs/fleet/redis-server.js';
-import { startContext } from '../support/app.js';
+import { startApp, startContext, type Platform } from '../support/app.js';
 import { findProgram } from '../support/programs.js';
 
 export const redisProgram = findProgram('redis-server');
@@ -111,3 +111,22 @@ export async function startReplicas(redis: { port: number }, count: number, spec
 
 export const linesWith = (logs: string[], text: string) =>
   logs.filter((line) => line.includes(text));
+
+/** A replica that serves the dashboard and the streams. */
+export async function startViewer(
+  { port }: { port: number },
+  platform: Platform = 'express',
+  replica = 'viewer',
+) {
+  const fleet = redisFleet({ client: clientFor(port), name: 'shop', replica });
+  const started = await startApp(platform, {
+    realTime: true,
+    providers: [Stock],
+    options: { fleet, endpoints: { dashboard: true, stream: true } },
+  });
+  const get = async (path: string): Promise<any> =>
+    (await fetch(`${started.url}/resilience/${path}`)).json();
+  const replicaNames = async (): Promise<string[]> =>
+    (await get('overview')).fleet.replicas.map(({ name }: { name: string }) => name).toSorted();
+  return { ...started, get, replicaNames };
+}

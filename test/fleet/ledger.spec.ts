@@ -1,0 +1,53 @@
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { Ledger, type Entry } from '../../lib/redis/ledger.js';
+
+const small = fc.integer({ min: 1, max: 9 });
+const action = fc.oneof(
+  fc.record({ kind: fc.constant('force'), state: fc.constantFrom('open', 'closed', undefined) }),
+  fc.record({
+    kind: fc.constant('configure'),
+    options: fc.record({ timeout: small, maxConcurrentFallbacks: small }, { requiredKeys: [] }),
+  }),
+  fc.constant({ kind: 'clear' }),
+);
+const history = fc
+  .array(fc.tuple(action, fc.option(small, { nil: undefined })), { maxLength: 12 })
+  .map((steps) =>
+    steps.map(([done, end], at) => {
+      const until = done.kind === 'clear' ? undefined : end;
+      return { v: 1, id: `${at}`, key: 'k', by: '', at, until, ...done } as Entry;
+    }),
+  );
+
+/** What the changes mean when each is simply played in turn. */
+function effectAt(now: number, entries: readonly Entry[]) {
+  let effect: Record<string, unknown> = {};
+  for (const entry of entries) {
+    const isLive = (entry.until ?? Infinity) > now;
+    if (entry.kind === 'clear') effect = {};
+    if (entry.kind === 'force') effect.forced = isLive ? entry.state : undefined;
+    if (entry.kind === 'configure' && isLive) Object.assign(effect, entry.options);
+  }
+  return effect;
+}
+
+it('means the same as the whole history, in whatever order and however often it is heard', () => {
+  const heard = history.chain((entries) => {
+    const twice = [...entries, ...entries];
+    return fc.tuple(fc.constant(entries), fc.shuffledSubarray(twice, { minLength: twice.length }));
+  });
+  fc.assert(
+    fc.property(heard, ([entries, shuffled]) => {
+      const ledger = new Ledger();
+      for (const entry of shuffled) ledger.add(entry, 0);
+      for (let now = 0; now <= 10; now++) {
+        ledger.dropEnded(now);
+        expect(effectAt(now, ledger.of('k'))).toEqual(effectAt(now, entries));
+      }
+      // One clear, one force and one change for each of the two options.
+      expect(ledger.all().length).toBeLessThanOrEqual(4);
+    }),
+    { seed: 6, numRuns: 500 },
+  );
+});
