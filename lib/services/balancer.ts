@@ -31,7 +31,8 @@ export class Balancer {
       best = instance;
       bestIndex = index;
     }
-    if (best !== undefined) this.turn = bestIndex + 1;
+    // If resends took a turn too, a failing instance would be first in line for every call.
+    if (!except?.length) this.turn = bestIndex + 1;
     return best;
   }
 }

@@ -15,8 +15,8 @@ export interface DiscoverySession {
    * bounded time and with no credentials in its message, if the registry cannot be asked.
    */
   lookup(service: string): Promise<string[]>;
-  /** The application accepts requests, on this port if it has an HTTP server. It must not throw. */
-  announce(port: number | undefined): void;
+  /** The application accepts requests, and its HTTP server, if any, is here. It must not throw. */
+  announce(port: number | undefined, address?: string): void;
   /** Leaves the registry, in bounded time. Lookups still work. It must not reject. */
   withdraw(): Promise<void>;
   /** Stops all timers and closes all connections. It must not reject. */

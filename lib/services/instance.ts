@@ -33,6 +33,11 @@ export function urlOf({ origin, basePath }: Address): string {
   return origin + basePath;
 }
 
+/** An instance that DNS found is called by its address, but knows itself by its name. */
+export function namedOrigin({ origin, host }: Pick<Address, 'origin' | 'host'>): string {
+  return host === undefined ? origin : new URL(`${new URL(origin).protocol}//${host}`).origin;
+}
+
 export interface InstanceStatus {
   /** Without credentials. */
   readonly url: string;

@@ -44,7 +44,8 @@ export class ServiceLifecycle
     if (!this.host.httpAdapter) return session.announce(undefined);
     this.awaitingListen = this.host.listen$.subscribe(() => {
       const server = this.host.httpAdapter.getHttpServer() as Server;
-      session.announce((server.address() as Partial<AddressInfo> | null)?.port);
+      const bound = server.address() as Partial<AddressInfo> | null;
+      session.announce(bound?.port, bound?.address);
     });
   }
 

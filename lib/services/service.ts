@@ -5,7 +5,13 @@ import { ThrottledLog } from '../engine/throttled-log.js';
 import { Balancer } from './balancer.js';
 import type { DiscoveryHost } from './discovery.js';
 import type { InstanceSource } from './instance-source.js';
-import { urlOf, type Address, type Instance, type InstanceStatus } from './instance.js';
+import {
+  namedOrigin,
+  urlOf,
+  type Address,
+  type Instance,
+  type InstanceStatus,
+} from './instance.js';
 import { Refresher, type RefreshListener } from './refresher.js';
 import type { ServiceSettings } from './service-schema.js';
 
@@ -43,7 +49,9 @@ export class Service implements RefreshListener {
   }
 
   hasInstanceAt(origin: string): boolean {
-    return this.balancer.instances.some(({ address }) => address.origin === origin);
+    return this.balancer.instances.some(
+      ({ address }) => address.origin === origin || namedOrigin(address) === origin,
+    );
   }
 
   recordFailure(instance: Instance, ejectionsWhenSent: number, now: number): void {

@@ -10,13 +10,25 @@ function follow(signal: GenericAbortSignal | undefined, controller: AbortControl
   return () => signal?.removeEventListener?.('abort', abort);
 }
 
+const openStreams = new WeakMap<Interruption, Map<Readable, AbortController>>();
+
 /** A streamed reply is still in flight after its promise has resolved. */
-function tieStream(stream: Readable, interruption: Interruption, abort: () => void): void {
+function tieStream(
+  stream: Readable,
+  interruption: Interruption,
+  controller: AbortController,
+): void {
+  const known = openStreams.get(interruption);
+  const streams = (known ?? new Map<Readable, AbortController>()).set(stream, controller);
+  finished(stream, () => streams.delete(stream));
+  if (known !== undefined) return;
+  openStreams.set(interruption, streams);
   interruption.onAbort(() => {
-    if (stream.destroyed) return;
-    // Nobody hears the error of a stream that nobody reads.
-    if (stream.readableFlowing !== null) interruption.deliver();
-    abort();
+    for (const [open, its] of streams) {
+      // Nobody hears the error of a stream that nobody reads.
+      if (open.readableFlowing !== null && !open.destroyed) interruption.deliver();
+      its.abort();
+    }
   });
 }
 
@@ -40,7 +52,7 @@ export function tieRequest(
       untie();
       if (!(data instanceof Readable)) return unfollow();
       finished(data, unfollow);
-      tieStream(data, interruption, () => controller.abort());
+      tieStream(data, interruption, controller);
     };
     Promise.resolve(send({ ...config, signal: controller.signal })).then(
       (response) => {

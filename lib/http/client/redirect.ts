@@ -1,4 +1,5 @@
 import type { Dispatcher } from 'undici';
+import { namedOrigin } from '../../services/instance.js';
 import type { Service } from '../../services/service.js';
 import type { RequestHeaders } from '../request-headers.js';
 import type { Exchange } from './exchange.js';
@@ -21,13 +22,12 @@ export function redirectOf(
   if (typeof location !== 'string' || !REDIRECTS.includes(ending)) return undefined;
   const origin = String(request.origin);
   const sent = request.headers as RequestHeaders;
-  // An instance that DNS found is called by its address, but knows itself by its name.
-  const named = sent.host ? `${new URL(origin).protocol}//${String(sent.host)}` : origin;
+  const named = namedOrigin({ origin, host: sent.host as string | undefined });
   if (!URL.canParse(location, named + request.path)) return undefined;
   const target = new URL(location, named + request.path);
   if (!/^https?:$/.test(target.protocol)) return undefined;
 
-  const isSameHost = target.origin === new URL(named).origin;
+  const isSameHost = target.origin === named;
   const staysInService = isSameHost || service?.hasInstanceAt(target.origin) === true;
   const becomesGet =
     ending === 303 ? request.method !== 'HEAD' : Number(ending) < 303 && request.method === 'POST';
