@@ -19,10 +19,27 @@ const GRPC_AS_HTTP = new Map<unknown, number>([
   [16, 401],
 ]);
 
+/** The codes that Apollo and Nest give a GraphQL error that is the client's doing. */
+const GRAPHQL_AS_HTTP = new Map<unknown, number>([
+  ['BAD_REQUEST', 400],
+  ['BAD_USER_INPUT', 400],
+  ['GRAPHQL_PARSE_FAILED', 400],
+  ['GRAPHQL_VALIDATION_FAILED', 400],
+  ['UNAUTHENTICATED', 401],
+  ['FORBIDDEN', 403],
+  ['NOT_FOUND', 404],
+]);
+
 type Fields = Record<string, unknown>;
 
 function fieldsOf(value: unknown): Fields | undefined {
   return typeof value === 'object' && value !== null ? (value as Fields) : undefined;
+}
+
+/** Data, as an RPC error is when it comes off the wire, rather than an instance of a class. */
+function isPlain(fields: Fields): boolean {
+  const prototype: unknown = Object.getPrototypeOf(fields);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
 function httpStatusIn(fields: Fields | undefined): number | undefined {
@@ -30,20 +47,42 @@ function httpStatusIn(fields: Fields | undefined): number | undefined {
   return typeof status === 'number' && status >= 100 ? status : undefined;
 }
 
+/** People put a status of either kind under any of these names. */
+function payloadStatusIn(payload: Fields | undefined): number | undefined {
+  const status = [payload?.statusCode, payload?.status, payload?.code].find(
+    (value) => typeof value === 'number',
+  );
+  return status !== undefined && status >= 100 ? status : GRPC_AS_HTTP.get(status);
+}
+
+/** What an RpcException, GrpcException or WsException holds. Their packages are optional. */
+function payloadOf(error: Fields): Fields | undefined {
+  return typeof error.getError === 'function'
+    ? fieldsOf((error.getError as () => unknown)())
+    : undefined;
+}
+
 /** The status of an error that this service raised itself. */
 function ownStatusOf(error: Fields): number | undefined {
+  if (error instanceof RemoteCallError) return undefined;
   if (error instanceof HttpException) return error.getStatus();
-  if (typeof error.getError !== 'function') return undefined;
-  // An RpcException or WsException, whose packages are optional.
-  const payload = fieldsOf((error.getError as () => unknown)());
-  return httpStatusIn(payload) ?? GRPC_AS_HTTP.get(payload?.code);
+  const extensions = fieldsOf(error.extensions);
+  if (extensions === undefined) return payloadStatusIn(payloadOf(error));
+  return (
+    httpStatusIn(fieldsOf(extensions.http)) ??
+    httpStatusIn(extensions) ??
+    GRAPHQL_AS_HTTP.get(extensions.code)
+  );
 }
 
 function upstreamStatusOf(error: Fields): number | undefined {
   if (error instanceof RemoteCallError) return error.upstream?.status;
-  // Databases number their errors too, so a `code` alone does not make a gRPC error.
   if (typeof error.details === 'string' && 'metadata' in error) return GRPC_AS_HTTP.get(error.code);
-  return httpStatusIn(fieldsOf(error.response)) ?? httpStatusIn(error);
+  const status = httpStatusIn(fieldsOf(error.response)) ?? httpStatusIn(error);
+  // Databases number their errors too, so only in plain data does a `code` count.
+  if (status !== undefined || !isPlain(error)) return status;
+  // A filter that passes an RpcException on sends its payload under `error`.
+  return payloadStatusIn(error) ?? payloadStatusIn(fieldsOf(error.error));
 }
 
 function isClientStatus(status: number | undefined): boolean {
@@ -52,9 +91,12 @@ function isClientStatus(status: number | undefined): boolean {
 
 /** A 4xx or its equivalent, except that an upstream's 408 or 429 says that it is struggling. */
 export function isCallersFault(thrown: unknown): boolean {
-  const error = fieldsOf(thrown);
-  if (error === undefined) return false;
-  const own = error instanceof RemoteCallError ? undefined : ownStatusOf(error);
+  const outer = fieldsOf(thrown);
+  if (outer === undefined) return false;
+  // As in `new RpcException(error)`, which passes on an error without making it this service's own.
+  const held = payloadOf(outer);
+  const error = held === undefined || isPlain(held) ? outer : held;
+  const own = ownStatusOf(error);
   if (own !== undefined) return isClientStatus(own);
   const upstream = upstreamStatusOf(error);
   return isClientStatus(upstream) && upstream !== 408 && upstream !== 429;

@@ -1,53 +1,46 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
-import { Caller, InboundRequest } from '../../engine/inbound-request.js';
-import type { ModuleSettings } from '../../options/module-settings.js';
+import { HttpException } from '@nestjs/common';
+import { withoutCredentials } from '../../engine/escaped-errors.js';
+import { ResilienceError } from '../../errors.js';
+import {
+  forbidCachingIf,
+  isAnswered,
+  isClosed,
+  setRetryAfter,
+  type RawResponse,
+} from './http-response.js';
+import { ServedRequest } from './served-request.js';
+import { errorText } from './transport-errors.js';
 
-export const DEADLINE_HEADER = 'x-request-timeout';
+export { DEADLINE_HEADER } from './http-response.js';
 
-/** What Express's response and Fastify's reply have in common. */
-export interface HttpReply {
-  readonly raw?: ServerResponse;
-  header(name: string, value: string): unknown;
-}
+export class HttpRequest extends ServedRequest {
+  private degraded: boolean = false;
 
-function rawOf(reply: HttpReply): ServerResponse {
-  return reply.raw ?? (reply as unknown as ServerResponse);
-}
-
-export class HttpRequest extends InboundRequest {
-  degraded: boolean = false;
-
-  constructor(private readonly reply: HttpReply) {
+  constructor(private readonly response: RawResponse) {
     super();
   }
 
+  /** A handler with `@Res()` may return long before it replies. */
+  get isOver(): boolean {
+    return isAnswered(this.response) || (this.handled && isClosed(this.response));
+  }
+
+  override get isAwaited(): boolean {
+    return !this.response.headersSent && !this.isOver;
+  }
+
   markDegraded(): void {
+    if (this.degraded) return;
     this.degraded = true;
-    this.setHeader('Cache-Control', 'no-store');
+    forbidCachingIf(this.response, () => true);
   }
 
-  setHeader(name: string, value: string): void {
-    if (!rawOf(this.reply).headersSent) this.reply.header(name, value);
-  }
-
-  /** Nothing, unless the `inbound` option lets this request's sender cut its calls short. */
-  watchCaller(
-    request: IncomingMessage,
-    inbound: ModuleSettings['inbound'],
-    now: () => number,
-  ): Caller | undefined {
-    const header = inbound.deadline ? request.headers[DEADLINE_HEADER] : undefined;
-    const hasDeadline = typeof header === 'string' && /^\d{1,9}(\.\d+)?$/.test(header);
-    if (!hasDeadline && !inbound.cancelOnDisconnect) return undefined;
-
-    const caller = new Caller(hasDeadline ? now() + Number(header) : Infinity);
-    const response = rawOf(this.reply);
-    const onClose = (): void => {
-      if (response.writableEnded) caller.answered();
-      else if (inbound.cancelOnDisconnect) caller.hangUp();
-    };
-    if (response.closed) onClose();
-    else response.once('close', onClose);
-    return caller;
+  protected passOn(thrown: unknown, fail: (error: unknown) => void): void {
+    const error = withoutCredentials(thrown);
+    setRetryAfter(this.response, error);
+    // Once an event stream has begun, Nest sends the error's own message, which names the command.
+    if (error instanceof ResilienceError && this.response.headersSent)
+      fail(new HttpException(errorText(error), error.getStatus()));
+    else fail(error);
   }
 }

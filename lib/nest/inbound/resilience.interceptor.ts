@@ -4,13 +4,22 @@ import {
   type ExecutionContext,
   type NestInterceptor,
 } from '@nestjs/common';
-import { Observable } from 'rxjs';
+import { catchError, throwError, type Observable } from 'rxjs';
 import { Engine } from '../../engine/engine.js';
 import { withoutCredentials } from '../../engine/escaped-errors.js';
-import { Scope, scopes } from '../../engine/scope.js';
-import { CircuitOpenError, RateLimitedError } from '../../errors.js';
 import { ModuleSettings } from '../../options/module-settings.js';
 import { HttpRequest } from './http-request.js';
+import {
+  forbidCachingIfAnyFallback,
+  httpCallerOf,
+  rawResponseOf,
+  type RawResponse,
+} from './http-response.js';
+import { Message } from './message.js';
+import { requestScope } from './served-request.js';
+
+/** A message may pass both the global interceptor and its handler's own. */
+const intercepted = new WeakSet<ExecutionContext>();
 
 /** Opens the request scope, and turns errors into what the caller's transport expects. */
 @Injectable()
@@ -21,38 +30,33 @@ export class ResilienceInterceptor implements NestInterceptor {
   ) {}
 
   intercept(context: ExecutionContext, next: CallHandler): Observable<unknown> {
-    if (context.getType() !== 'http') return next.handle();
-    const { engine } = this;
-    const request = new HttpRequest(context.getArgByIndex(1));
-    const caller = request.watchCaller(context.getArgByIndex(0), this.settings.inbound, () =>
-      engine.clock.now(),
-    );
-    const fallbacksBefore = engine.fallbacksStarted;
-    const handled = engine.carriesContext
-      ? scopes.run(new Scope(undefined, undefined, undefined, request, caller), () => next.handle())
-      : next.handle();
+    const type = context.getType();
+    const response = type === 'http' ? rawResponseOf(context.getArgByIndex(1)) : undefined;
+    if (response !== undefined) return this.serveHttp(response, next);
+    if (type === 'rpc' || type === 'ws') return this.serveMessage(context, next);
+    // For GraphQL, the rest happens around the schema's resolvers.
+    return next
+      .handle()
+      .pipe(catchError((error: unknown) => throwError(() => withoutCredentials(error))));
+  }
 
-    return new Observable((subscriber) =>
-      handled.subscribe({
-        next: (value) => {
-          // Without a context, any fallback that ran meanwhile may have been this request's.
-          const degraded = engine.carriesContext
-            ? request.degraded
-            : engine.fallbacksStarted > fallbacksBefore;
-          if (degraded) request.markDegraded();
-          subscriber.next(value);
-        },
-        error: (error: unknown) => {
-          if (error instanceof CircuitOpenError || error instanceof RateLimitedError) {
-            request.setHeader(
-              'Retry-After',
-              String(Math.max(1, Math.ceil(error.retryAfter / 1000))),
-            );
-          }
-          subscriber.error(withoutCredentials(error));
-        },
-        complete: () => subscriber.complete(),
-      }),
-    );
+  private serveHttp(response: RawResponse, next: CallHandler): Observable<unknown> {
+    const { engine, settings } = this;
+    const request = new HttpRequest(response);
+    if (!engine.carriesContext) {
+      forbidCachingIfAnyFallback(response, engine);
+      return request.serve(next, undefined);
+    }
+    const caller = httpCallerOf(request, response, settings.inbound, engine.clock);
+    return request.serve(next, requestScope(request, caller));
+  }
+
+  private serveMessage(context: ExecutionContext, next: CallHandler): Observable<unknown> {
+    if (intercepted.has(context)) return next.handle();
+    intercepted.add(context);
+    const { engine, settings } = this;
+    const message = new Message(context);
+    const caller = message.callerFor(settings.inbound, engine.clock);
+    return message.serve(next, engine.carriesContext ? requestScope(message, caller) : undefined);
   }
 }

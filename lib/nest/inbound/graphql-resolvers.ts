@@ -1,0 +1,99 @@
+import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
+import { ModulesContainer } from '@nestjs/core';
+import type { GraphQLFieldResolver, GraphQLResolveInfo, GraphQLSchema } from 'graphql';
+import { Engine } from '../../engine/engine.js';
+import { ModuleSettings } from '../../options/module-settings.js';
+import { GraphqlOperation, type CacheHints } from './graphql-operation.js';
+import { forbidCachingIfAnyFallback, httpCallerOf, rawResponseOf } from './http-response.js';
+import { requestScope } from './served-request.js';
+
+// `@nestjs/graphql` is optional, so its providers are found by name.
+const SCHEMA_HOST = 'GraphQLSchemaHost';
+const OPTIONS = 'GqlModuleOptions';
+
+type Resolver = GraphQLFieldResolver<unknown, unknown>;
+
+/** Where Nest's drivers, and most applications, put the HTTP response. */
+interface Context {
+  readonly reply?: unknown;
+  readonly res?: unknown;
+  readonly req?: { readonly res?: unknown };
+}
+
+/** A schema that the user built may serve one application after another. */
+const originals = new WeakMap<Resolver, Resolver>();
+
+/**
+ * An object that GraphQL makes anew for each execution. The context will not do: an application
+ * may share one, and a subscription has one for all its events.
+ */
+function executionOf(info: GraphQLResolveInfo): object {
+  if ((info.operation.operation as string) !== 'subscription') return info.variableValues;
+  let { path } = info;
+  while (path.prev !== undefined) path = path.prev;
+  return path;
+}
+
+/** Does the interceptor's work around every resolver, since Nest runs none for most of them. */
+@Injectable()
+export class GraphqlResolvers implements OnApplicationBootstrap {
+  private readonly operations = new WeakMap<object, GraphqlOperation>();
+
+  constructor(
+    private readonly modules: ModulesContainer,
+    private readonly engine: Engine,
+    private readonly settings: ModuleSettings,
+  ) {}
+
+  async onApplicationBootstrap(): Promise<void> {
+    for (const { providers } of this.modules.values()) {
+      const options = providers.get(OPTIONS)?.instance as { fieldResolver?: Resolver } | undefined;
+      const host = options && [...providers.values()].find(({ name }) => name === SCHEMA_HOST);
+      // The public getter throws for a gateway, which has no schema of its own.
+      const schema = (host?.instance as Record<string, GraphQLSchema | undefined>)?.['_schema'];
+      if (schema === undefined) continue;
+      this.cover(schema, options?.fieldResolver ?? (await import('graphql')).defaultFieldResolver);
+    }
+  }
+
+  private cover(schema: GraphQLSchema, byDefault: Resolver): void {
+    for (const type of Object.values(schema.getTypeMap())) {
+      // Only object types have resolvers, and those of introspection belong to the whole process.
+      if (!('isTypeOf' in type) || type.name.startsWith('__')) continue;
+      for (const field of Object.values(type.getFields())) {
+        field.resolve = this.around(field.resolve ?? byDefault);
+        field.subscribe &&= this.around(field.subscribe);
+      }
+    }
+  }
+
+  private around(given: Resolver): Resolver {
+    const resolver = originals.get(given) ?? given;
+    const covered: Resolver = (source, args, context, info) =>
+      this.operationOf(context as Context | undefined, info).resolve(
+        () => resolver(source, args, context, info),
+        info as CacheHints,
+      );
+    originals.set(covered, resolver);
+    return covered;
+  }
+
+  private operationOf(context: Context | undefined, info: GraphQLResolveInfo): GraphqlOperation {
+    const execution = executionOf(info);
+    const known = this.operations.get(execution);
+    if (known !== undefined) return known;
+
+    const { engine, settings } = this;
+    const reply = rawResponseOf(context?.reply ?? context?.res ?? context?.req?.res);
+    const response = reply?.headersSent ? undefined : reply;
+    const operation = new GraphqlOperation(response);
+    if (engine.carriesContext) {
+      const caller = response && httpCallerOf(operation, response, settings.inbound, engine.clock);
+      operation.scope = requestScope(operation, caller);
+    } else if (response !== undefined) {
+      forbidCachingIfAnyFallback(response, engine);
+    }
+    this.operations.set(execution, operation);
+    return operation;
+  }
+}
