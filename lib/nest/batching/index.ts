@@ -1,1 +1,1 @@
-export {};
+export { Batched, type BatchedOptions } from './batched.decorator.js';

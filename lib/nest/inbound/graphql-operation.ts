@@ -9,6 +9,10 @@ export interface CacheHints {
   readonly cacheControl?: { setCacheHint?(hint: { maxAge: number }): void };
 }
 
+function mayFail(item: unknown): boolean {
+  return isThenable(item) || item instanceof Error || Array.isArray(item);
+}
+
 /** One query, one mutation, or one event of a subscription. */
 export class GraphqlOperation extends InboundRequest {
   scope: Scope | undefined = undefined;
@@ -46,7 +50,8 @@ export class GraphqlOperation extends InboundRequest {
   private follow(result: unknown, info: CacheHints): unknown {
     if (typeof result !== 'object' || result === null) return result;
     if (isThenable(result)) return this.followPromise(result, info);
-    if (Array.isArray(result)) return result.map((item) => this.follow(item, info));
+    if (Array.isArray(result))
+      return result.some(mayFail) ? result.map((item) => this.follow(item, info)) : result;
     return result instanceof Error ? resolverError(result) : result;
   }
 

@@ -6,6 +6,7 @@ import { ModuleSettings } from '../../options/module-settings.js';
 import { GraphqlOperation, type CacheHints } from './graphql-operation.js';
 import { forbidCachingIfAnyFallback, httpCallerOf, rawResponseOf } from './http-response.js';
 import { requestScope } from './served-request.js';
+import { resolverError } from './transport-errors.js';
 
 // `@nestjs/graphql` is optional, so its providers are found by name.
 const SCHEMA_HOST = 'GraphQLSchemaHost';
@@ -22,6 +23,31 @@ interface Context {
 
 /** A schema that the user built may serve one application after another. */
 const originals = new WeakMap<Resolver, Resolver>();
+
+function replace(present: Resolver, wrap: (original: Resolver) => Resolver): Resolver {
+  const original = originals.get(present) ?? present;
+  const wrapped = wrap(original);
+  originals.set(wrapped, original);
+  return wrapped;
+}
+
+/** A subscription's source may call protected code too. A generator would delay `return`. */
+function withStreamErrors(subscribe: Resolver): Resolver {
+  return async (...args) => {
+    const stream = (await subscribe(...args)) as Partial<AsyncIterable<unknown>> | undefined;
+    const events = stream?.[Symbol.asyncIterator]?.();
+    if (events === undefined) return stream;
+    const mapped: AsyncIterator<unknown> = {
+      next: () =>
+        Promise.resolve(events.next()).catch((error: unknown) =>
+          Promise.reject(resolverError(error)),
+        ),
+      return: events.return?.bind(events),
+      throw: events.throw?.bind(events),
+    };
+    return { ...mapped, [Symbol.asyncIterator]: () => mapped };
+  };
+}
 
 /**
  * An object that GraphQL makes anew for each execution. The context will not do: an application
@@ -61,21 +87,20 @@ export class GraphqlResolvers implements OnApplicationBootstrap {
       // Only object types have resolvers, and those of introspection belong to the whole process.
       if (!('isTypeOf' in type) || type.name.startsWith('__')) continue;
       for (const field of Object.values(type.getFields())) {
-        field.resolve = this.around(field.resolve ?? byDefault);
-        field.subscribe &&= this.around(field.subscribe);
+        field.resolve = replace(field.resolve ?? byDefault, (resolver) => this.scoped(resolver));
+        field.subscribe &&= replace(field.subscribe, (resolver) =>
+          withStreamErrors(this.scoped(resolver)),
+        );
       }
     }
   }
 
-  private around(given: Resolver): Resolver {
-    const resolver = originals.get(given) ?? given;
-    const covered: Resolver = (source, args, context, info) =>
+  private scoped(resolver: Resolver): Resolver {
+    return (source, args, context, info) =>
       this.operationOf(context as Context | undefined, info).resolve(
         () => resolver(source, args, context, info),
         info as CacheHints,
       );
-    originals.set(covered, resolver);
-    return covered;
   }
 
   private operationOf(context: Context | undefined, info: GraphQLResolveInfo): GraphqlOperation {

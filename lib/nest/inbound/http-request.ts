@@ -11,8 +11,6 @@ import {
 import { ServedRequest } from './served-request.js';
 import { errorText } from './transport-errors.js';
 
-export { DEADLINE_HEADER } from './http-response.js';
-
 export class HttpRequest extends ServedRequest {
   private degraded: boolean = false;
 

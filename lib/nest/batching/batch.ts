@@ -1,0 +1,115 @@
+import type { AsyncResource } from 'node:async_hooks';
+import { AttemptContext } from '../../engine/call-context.js';
+import type { Command } from '../../engine/command.js';
+import { Activity } from '../../engine/counters.js';
+import type { Engine } from '../../engine/engine.js';
+import { InboundRequest } from '../../engine/inbound-request.js';
+import { Interruption, type ErrorLabel } from '../../engine/interruption.js';
+import type { WorkingAttempt } from '../../engine/operation.js';
+import { Scope, scopes } from '../../engine/scope.js';
+import type { Cut } from '../../engine/timeout/cut.js';
+import { asPromise } from '../observables/as-promise.js';
+import { callList, checkResults } from './batched-method.js';
+import type { SentBatch, Waiter } from './waiter.js';
+
+/** A `@Batched` method's options, resolved. */
+export interface BatchPlan {
+  readonly engine: Engine;
+  /** The list method's name. */
+  readonly list: string;
+  /** How errors name it. */
+  readonly key: string;
+  /** Present if the list method is protected. */
+  readonly command: Command | undefined;
+  readonly window: number;
+  readonly maxSize: number;
+  /** Where an app-wide batch runs. Absent for the request scope. */
+  readonly sharedContext: AsyncResource | undefined;
+}
+
+/** The request as the list method sees it: a fallback there feeds every caller. */
+class BatchRequest extends InboundRequest {
+  constructor(
+    private readonly waiters: readonly Waiter[],
+    private readonly common: InboundRequest | undefined,
+  ) {
+    super();
+  }
+
+  get isOver(): boolean {
+    return this.common?.isOver ?? true;
+  }
+
+  markDegraded(): void {
+    for (const { scope } of this.waiters) scope?.markDegraded();
+  }
+
+  override valueFor<T>(owner: object, create: () => T): T {
+    return this.common === undefined ? create() : this.common.valueFor(owner, create);
+  }
+}
+
+/** One call of the list method. It is cut short only when all its callers have been. */
+export class Batch implements SentBatch {
+  private readonly waiters: Waiter[];
+  private readonly interruption: Interruption;
+  private inTime: number;
+  private present: number;
+
+  constructor(
+    private readonly plan: BatchPlan,
+    private readonly gathered: readonly Waiter[],
+  ) {
+    // A caller that has timed out must not go on to a write.
+    this.waiters = gathered.filter(({ state }) => state === 'waiting');
+    this.inTime = this.present = this.waiters.length;
+    this.interruption = new Interruption(plan.engine.onListenerError);
+  }
+
+  /** Gives a result for each call that was gathered, whether or not it still waits. */
+  async send(receiver: object): Promise<unknown[]> {
+    const { plan, waiters } = this;
+    if (waiters.length === 0) return this.gathered.map(() => undefined);
+    for (const waiter of waiters) waiter.batch = this;
+    plan.command?.stats.count(Activity.batched, plan.engine.clock.now(), waiters.length);
+
+    const start = (): unknown => this.start(receiver);
+    const given = await (plan.sharedContext ? plan.sharedContext.runInAsyncScope(start) : start());
+    const results = checkResults(given, waiters.length, plan.key);
+    let position = 0;
+    return this.gathered.map(({ batch }) => batch && results[position++]);
+  }
+
+  onExpired(reason: unknown, cut: Cut): void {
+    if (--this.inTime === 0) this.interruption.beginLastTurn(reason, cut);
+  }
+
+  onLeft(reason: unknown, cut: Cut | undefined, hadExpired: boolean): void {
+    if (!hadExpired) this.inTime--;
+    if (--this.present === 0) this.interruption.abort(reason, cut);
+  }
+
+  labelOf(error: unknown): ErrorLabel | undefined {
+    return this.interruption.labelOf(error);
+  }
+
+  private start(receiver: object): unknown {
+    const { plan, waiters, interruption } = this;
+    const context = new AttemptContext(plan.key, {
+      number: 1,
+      interruption,
+      remaining: () => (interruption.aborted ? 0 : Infinity),
+    });
+    const attempt = { context, interruption, timeout: Infinity, deadline: Infinity };
+    const items = waiters.map(({ item }) => item);
+    const call = async (): Promise<unknown> =>
+      asPromise(callList(receiver, plan.list, items), attempt as WorkingAttempt);
+    if (!plan.engine.carriesContext) return call();
+
+    // It may borrow its first caller's slot, so that a group full of callers cannot deadlock.
+    const first = waiters[0]!.scope;
+    const request = new BatchRequest(waiters, plan.sharedContext ? undefined : first?.request);
+    const scope = new Scope(attempt, undefined, first, request, undefined);
+    return scopes.run(scope, call).finally(() => scope.end());
+  }
+}
