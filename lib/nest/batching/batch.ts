@@ -103,7 +103,7 @@ export class Batch implements SentBatch {
     const attempt = { context, interruption, timeout: Infinity, deadline: Infinity };
     const items = waiters.map(({ item }) => item);
     const call = async (): Promise<unknown> =>
-      asPromise(callList(receiver, plan.list, items), attempt as WorkingAttempt);
+      asPromise(callList(receiver, plan.list, items), attempt as unknown as WorkingAttempt);
     if (!plan.engine.carriesContext) return call();
 
     // It may borrow its first caller's slot, so that a group full of callers cannot deadlock.
