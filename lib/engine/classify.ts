@@ -5,6 +5,7 @@ import {
   RateLimitedError,
   RemoteCallError,
 } from '../errors.js';
+import { realErrorOf } from './mapped-errors.js';
 
 /** gRPC's status codes that stand for a 4xx, with that status. */
 const GRPC_AS_HTTP = new Map<unknown, number>([
@@ -91,7 +92,7 @@ function isClientStatus(status: number | undefined): boolean {
 
 /** A 4xx or its equivalent, except that an upstream's 408 or 429 says that it is struggling. */
 export function isCallersFault(thrown: unknown): boolean {
-  const outer = fieldsOf(thrown);
+  const outer = fieldsOf(realErrorOf(thrown));
   if (outer === undefined) return false;
   // As in `new RpcException(error)`, which passes on an error without making it this service's own.
   const held = payloadOf(outer);

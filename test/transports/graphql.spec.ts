@@ -102,7 +102,10 @@ async function serve(config: Partial<ApolloDriverConfig> = {}, options?: Resilie
     ],
     providers: config.typeDefs ? [Upstream] : [Items, Upstream],
   });
-  const post = (query: string, { headers, signal }: { headers?: object; signal?: AbortSignal } = {}) =>
+  const post = (
+    query: string,
+    { headers, signal }: { headers?: object; signal?: AbortSignal } = {},
+  ) =>
     fetch(`${started.url}/graphql`, {
       method: 'POST',
       headers: { 'content-type': 'application/json', ...headers },
@@ -146,7 +149,10 @@ describe.each([[[]], [['filters']], [['interceptors', 'filters', 'guards']]] as 
       const { errors } = await ask(
         `{ rootToken(url: "${url}") items(count: 1) { token(url: "${url}") } }`,
       );
-      expect(errors.map((error) => error.extensions.code)).toEqual(['REMOTE_ERROR', 'REMOTE_ERROR']);
+      expect(errors.map((error) => error.extensions.code)).toEqual([
+        'REMOTE_ERROR',
+        'REMOTE_ERROR',
+      ]);
       expect(JSON.stringify([errors, logs])).not.toContain(TOKEN);
     });
 

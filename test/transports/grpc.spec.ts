@@ -106,12 +106,19 @@ it.each([
   ['full', status.RESOURCE_EXHAUSTED, 'BULKHEAD_FULL: The service is too busy'],
   ['limited', status.RESOURCE_EXHAUSTED, 'RATE_LIMITED: The service is over its rate limit'],
   ['nowhere', status.UNAVAILABLE, 'NO_INSTANCE: The service has no instance available'],
-])('answers "%s" with a status and the code, on every kind of method', async (action, code, details) => {
-  const { probe, logs } = await serve();
-  for (const reply of [probe.run({ action }), probe.watch({ action }), probe.chat(of({ action }))])
-    await expect(firstValueFrom(reply)).rejects.toMatchObject({ code, details });
-  expect(errorsIn(logs)).toEqual([]);
-});
+])(
+  'answers "%s" with a status and the code, on every kind of method',
+  async (action, code, details) => {
+    const { probe, logs } = await serve();
+    for (const reply of [
+      probe.run({ action }),
+      probe.watch({ action }),
+      probe.chat(of({ action })),
+    ])
+      await expect(firstValueFrom(reply)).rejects.toMatchObject({ code, details });
+    expect(errorsIn(logs)).toEqual([]);
+  },
+);
 
 it('keeps the headers of an axios error from the caller and the log', async () => {
   const stub = await startStub((_, response) => response.writeHead(500).end());
@@ -132,7 +139,12 @@ it('gives each call its own request scope', async () => {
 
 it('ignores the statuses that stand for a 4xx, also when they are passed on', async () => {
   const { run, resilience } = await serve();
-  const options = { key: 'grpc', timeout: '20s', circuitBreaker: false, fallback: () => 0 } as const;
+  const options = {
+    key: 'grpc',
+    timeout: '20s',
+    circuitBreaker: false,
+    fallback: () => 0,
+  } as const;
   const passOn = (error: Error) => Promise.reject(new RpcException(error));
   for (const onError of [undefined, passOn]) {
     const ignored: string[] = [];

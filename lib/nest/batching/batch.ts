@@ -5,8 +5,7 @@ import { Activity } from '../../engine/counters.js';
 import type { Engine } from '../../engine/engine.js';
 import { InboundRequest } from '../../engine/inbound-request.js';
 import { Interruption, type ErrorLabel } from '../../engine/interruption.js';
-import type { WorkingAttempt } from '../../engine/operation.js';
-import { Scope, scopes } from '../../engine/scope.js';
+import { Scope, scopes, type RunningAttempt } from '../../engine/scope.js';
 import type { Cut } from '../../engine/timeout/cut.js';
 import { asPromise } from '../observables/as-promise.js';
 import { callList, checkResults } from './batched-method.js';
@@ -51,8 +50,8 @@ class BatchRequest extends InboundRequest {
 
 /** One call of the list method. It is cut short only when all its callers have been. */
 export class Batch implements SentBatch {
+  readonly interruption: Interruption;
   private readonly waiters: Waiter[];
-  private readonly interruption: Interruption;
   private inTime: number;
   private present: number;
 
@@ -94,22 +93,30 @@ export class Batch implements SentBatch {
   }
 
   private start(receiver: object): unknown {
-    const { plan, waiters, interruption } = this;
-    const context = new AttemptContext(plan.key, {
-      number: 1,
-      interruption,
-      remaining: () => (interruption.aborted ? 0 : Infinity),
-    });
-    const attempt = { context, interruption, timeout: Infinity, deadline: Infinity };
+    const { plan, waiters } = this;
     const items = waiters.map(({ item }) => item);
     const call = async (): Promise<unknown> =>
-      asPromise(callList(receiver, plan.list, items), attempt as unknown as WorkingAttempt);
+      asPromise(callList(receiver, plan.list, items), this);
     if (!plan.engine.carriesContext) return call();
 
     // It may borrow its first caller's slot, so that a group full of callers cannot deadlock.
     const first = waiters[0]!.scope;
     const request = new BatchRequest(waiters, plan.sharedContext ? undefined : first?.request);
+    const attempt = plan.command && this.asParentOf(plan.command);
     const scope = new Scope(attempt, undefined, first, request, undefined);
     return scopes.run(scope, call).finally(() => scope.end());
+  }
+
+  /** Stands for all the callers, as the call that the list method's is nested in. */
+  private asParentOf(command: Command): RunningAttempt {
+    const { interruption } = this;
+    const source = { number: 1, interruption, remaining: () => Infinity };
+    return {
+      context: new AttemptContext(command.key, source),
+      interruption,
+      series: { command, plan: command.plan, attempts: 1, resends: 0, memo: undefined },
+      timeout: Infinity,
+      deadline: Infinity,
+    };
   }
 }

@@ -57,6 +57,6 @@ export function declareBatched(
   });
   if (resilient === undefined) return standIn;
   // Batching never runs what it wraps, so it goes inside `@Resilient` whichever was written first.
-  Object.assign(resilient, { body: standIn });
+  resilient.body = standIn;
   return present;
 }

@@ -57,8 +57,7 @@ export class MessageHandlers {
       );
       if (handlers.length === 0) continue;
       module.addInjectable({ provide: HandlerInterceptor, useValue }, 'interceptor');
-      for (const handler of handlers)
-        addInterceptor(handler, HandlerInterceptor as never, 'outermost');
+      for (const handler of handlers) addInterceptor(handler, HandlerInterceptor, 'outermost');
     }
   }
 

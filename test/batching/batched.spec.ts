@@ -1,0 +1,301 @@
+import { Controller, Get, Injectable, NotFoundException, Query } from '@nestjs/common';
+import {
+  Batched,
+  currentCall,
+  Resilient,
+  type BatchedOptions,
+  type ResilienceModuleOptions,
+} from 'nestjs-breakwater';
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { of } from 'rxjs';
+import { describe, expect, it, vi } from 'vitest';
+import { startApp, startContext } from '../support/app.js';
+
+const until = (check: () => unknown) => vi.waitUntil(check, { timeout: 10_000, interval: 5 });
+const outcomes = async (calls: Promise<unknown>[]) =>
+  (await Promise.allSettled(calls)).map((result) =>
+    result.status === 'fulfilled' ? result.value : (result.reason.code ?? result.reason.message),
+  );
+
+/** An app whose one route runs whatever a test passes to `inRequest`. */
+async function start(batched: Omit<BatchedOptions, 'method'>, options?: ResilienceModuleOptions) {
+  @Injectable()
+  class Store {
+    readonly batches: unknown[][] = [];
+    readonly signals: (AbortSignal | undefined)[] = [];
+    answer = async (ids: unknown[]): Promise<unknown[]> => ids;
+
+    @Batched({ method: 'getMany', ...batched })
+    async get(_id: unknown): Promise<unknown> {
+      throw new Error('the body must not run');
+    }
+
+    @Resilient({ group: 'store' })
+    async getMany(ids: unknown[]): Promise<unknown[]> {
+      this.batches.push(ids);
+      this.signals.push(currentCall()?.signal);
+      return this.answer(ids);
+    }
+  }
+
+  const jobs: (() => unknown)[] = [];
+  @Controller()
+  class Routes {
+    @Get() async run(@Query('job') job: string) {
+      return { value: await jobs[Number(job)]!() };
+    }
+  }
+
+  const started = await startApp('express', {
+    controllers: [Routes],
+    providers: [Store, { provide: 'other', useClass: Store }],
+    options,
+  });
+  const request = (job: () => unknown, init?: RequestInit) =>
+    fetch(`${started.url}?job=${jobs.push(job) - 1}`, init);
+  const inRequest = async (job: () => unknown, init?: RequestInit) =>
+    ((await (await request(job, init)).json()) as { value: unknown }).value;
+  const store = started.app.get(Store);
+  const getAll = (...ids: unknown[]) => outcomes(ids.map((id) => store.get(id)));
+  const list = started.resilience.command('Store.getMany');
+  return {
+    ...started,
+    store,
+    other: started.app.get<Store>('other'),
+    list,
+    request,
+    inRequest,
+    getAll,
+  };
+}
+
+const withFallback = {
+  commands: { 'Store.getMany': { fallback: (ids: unknown[]) => ids.map(() => 'spare') } },
+};
+const hang = () => new Promise<never>(() => {});
+
+describe('within a request', () => {
+  it('makes one call to the circuit out of the calls of one turn', async () => {
+    const { store, list, inRequest, getAll } = await start({});
+    expect(await inRequest(async () => [await getAll(1, 2, 3), await getAll(4)])).toEqual([
+      [1, 2, 3],
+      [4],
+    ]);
+    expect(store.batches).toEqual([[1, 2, 3], [4]]);
+    expect(list.stats()).toMatchObject({ counts: { success: 2 }, activity: { batched: 4 } });
+  });
+
+  it('passes falsy and equal arguments and results by position', async () => {
+    const { store, inRequest, getAll } = await start({});
+    const ids = [0, '', false, null, undefined, 7, 7];
+    let results;
+    await inRequest(async () => (results = await getAll(...ids)));
+    expect([results, store.batches]).toEqual([ids, [ids]]);
+  });
+
+  it('never mixes requests or instances, and waits for the window', async () => {
+    const { store, other, clock, inRequest } = await start({ window: '50ms' });
+    let begun = 0;
+    const replies = ['a', 'b'].map((name) =>
+      inRequest(async () => {
+        const early = [store.get(`${name}1`), other.get(name)];
+        const late = clock.sleep(49).then(() => store.get(`${name}2`));
+        begun++;
+        return Promise.all([...early, late]);
+      }),
+    );
+    await until(() => begun === 2);
+    await clock.advance(49);
+    expect(store.batches).toEqual([]);
+    await clock.advance(1);
+    await Promise.all(replies);
+    expect(store.batches.map(String).toSorted()).toEqual(['a1,a2', 'b1,b2']);
+    expect(other.batches.map(String).toSorted()).toEqual(['a', 'b']);
+  });
+
+  it('sends each call alone outside a request', async () => {
+    const { store, getAll } = await start({});
+    expect([await getAll(1, 2), store.batches]).toEqual([
+      [1, 2],
+      [[1], [2]],
+    ]);
+  });
+
+  it("answers with the list's fallback when the call around it times out", async () => {
+    const { store, clock, resilience, request, getAll } = await start({}, withFallback);
+    store.answer = hang;
+    const reply = request(() => resilience.run({ key: 'outer', timeout: 200 }, () => getAll(1, 2)));
+    await until(() => store.batches.length);
+    await clock.advance(200);
+    expect(await (await reply).json()).toEqual({ value: ['spare', 'spare'] });
+  });
+
+  it.each([
+    [withFallback, 'spare'],
+    [{}, 'TIMEOUT'],
+  ])("ends at the sender's deadline", async (options, result) => {
+    const { store, clock, inRequest, getAll } = await start(
+      {},
+      { ...options, inbound: { deadline: true } },
+    );
+    store.answer = hang;
+    const reply = inRequest(() => getAll(1, 2), { headers: { 'x-request-timeout': '100' } });
+    await until(() => store.batches.length);
+    await clock.advance(100);
+    expect([await reply, store.signals[0]!.aborted]).toEqual([[result, result], true]);
+  });
+});
+
+describe('app-wide', () => {
+  const APP = { scope: 'app' } as const;
+
+  it('sends a full batch at once, and the rest after the window', async () => {
+    const { store, clock, getAll } = await start({ ...APP, maxSize: 2 });
+    const results = getAll(1, 2, 3, 4, 5);
+    await clock.advance(9);
+    expect(store.batches.map(String)).toEqual(['1,2', '3,4']);
+    await clock.advance(1);
+    expect([await results, store.batches.length]).toEqual([[1, 2, 3, 4, 5], 3]);
+  });
+
+  it('works without a context', async () => {
+    const { store, getAll } = await start({ ...APP, window: 0 }, { context: false });
+    expect([await getAll(1, 2), store.batches]).toEqual([[1, 2], [[1, 2]]]);
+  });
+
+  it("runs outside every caller's context, and gives each its own back", async () => {
+    const { store } = await start({ ...APP, window: 0 });
+    const user = new AsyncLocalStorage<string>();
+    store.answer = async (ids) => ids.map(() => user.getStore());
+    const as = (name: string) => user.run(name, async () => [await store.get(1), user.getStore()]);
+    expect(await Promise.all([as('a'), as('b')])).toEqual([
+      [undefined, 'a'],
+      [undefined, 'b'],
+    ]);
+  });
+
+  it('forbids caching of every response that a fallback fed', async () => {
+    const { store, request } = await start({ ...APP, maxSize: 2 }, withFallback);
+    store.answer = () => Promise.reject(new Error('down'));
+    const replies = await Promise.all([1, 2].map((id) => request(() => store.get(id))));
+    expect(replies.map(({ headers }) => headers.get('cache-control'))).toEqual([
+      'no-store',
+      'no-store',
+    ]);
+  });
+
+  it('lets a caller time out without cutting the others', async () => {
+    const { store, clock, resilience } = await start(APP);
+    store.answer = (ids) => clock.sleep(500).then(() => ids);
+    const within = (timeout: number) =>
+      resilience.run({ key: 'k', timeout }, () => store.get(timeout));
+    const results = outcomes([within(5), within(100), within(1000)]);
+    await clock.advance(100);
+    expect(resilience.command('k').stats()).toMatchObject({ active: 1, counts: { timeout: 2 } });
+    await clock.advance(410);
+    expect(await results).toEqual(['TIMEOUT', 'TIMEOUT', 1000]);
+    expect([store.batches, store.signals[0]!.aborted]).toEqual([[[100, 1000]], false]);
+  });
+
+  it('aborts the batch when its last caller has left', async () => {
+    const { store, list, clock, resilience } = await start(APP);
+    store.answer = hang;
+    const callers = [new AbortController(), new AbortController()];
+    const results = outcomes(
+      callers.map(({ signal }) => resilience.run({ key: 'k', signal }, () => store.get(1))),
+    );
+    await clock.advance(10);
+    callers[0]!.abort(new Error('first'));
+    expect(store.signals[0]!.aborted).toBe(false);
+    callers[1]!.abort(new Error('second'));
+    expect([await results, store.signals[0]!.aborted]).toEqual([['first', 'second'], true]);
+    expect(list.stats().counts.cancelled).toBe(1);
+  });
+
+  it('sends nothing for a body that has already timed out, but sends its compensation', async () => {
+    const { store, clock, resilience } = await start({ ...APP, window: 0 });
+    const late = async () => {
+      await clock.sleep(20);
+      await store.get('write').catch(() => store.get('undo'));
+    };
+    const result = outcomes([resilience.run({ key: 'k', timeout: 10 }, late)]);
+    await clock.advance(20);
+    expect([await result, store.batches]).toEqual([['TIMEOUT'], [['undo']]]);
+  });
+
+  it('does not deadlock in a group that its callers have filled', async () => {
+    const groups = { store: { bulkhead: { maxConcurrent: 2, maxQueue: 0 } } };
+    const { store, resilience } = await start({ ...APP, window: 0 }, { groups });
+    const calls = [1, 2].map((id) =>
+      resilience.run({ key: 'k', group: 'store' }, () => store.get(id)),
+    );
+    expect(await outcomes(calls)).toEqual([1, 2]);
+  });
+
+  it.each([
+    [['secret'], 'a list of 1'],
+    [[1, 2, 3], 'a list of 3'],
+    [undefined, 'no list'],
+  ])('fails every caller when the list method gives %j for two', async (given, said) => {
+    const { store, getAll } = await start({ ...APP, window: 0 });
+    store.answer = async () => given as unknown[];
+    const message = `Store.getMany must give one result for each argument, in order, but gave ${said} for 2`;
+    expect(await getAll(1, 2)).toEqual([message, message]);
+  });
+
+  it('fails only the caller whose result is an error', async () => {
+    const { store, getAll } = await start({ ...APP, window: 0 });
+    store.answer = async () => [1, new NotFoundException('no 2')];
+    expect(await getAll(1, 2)).toEqual([1, 'no 2']);
+  });
+
+  it('gives every caller the very error, still ignored if the list method ignores it', async () => {
+    class Invalid extends Error {}
+    const commands = { 'Store.getMany': { ignoreErrors: [Invalid] } };
+    const { store, resilience } = await start({ ...APP, window: 0 }, { commands });
+    const error = new Invalid();
+    store.answer = () => Promise.reject(error);
+    const call = () => resilience.run({ key: 'k', fallback: () => 0 }, () => store.get(1));
+    for (const thrown of await Promise.all([call, call].map((run) => run().catch((e) => e))))
+      expect(thrown).toBe(error);
+  });
+});
+
+@Injectable()
+class Stacked {
+  readonly batches: number[][] = [];
+
+  @Resilient({ fallback: () => -1 })
+  @Batched({ method: 'list', scope: 'app', window: 0 })
+  async below(id: number) {
+    return id;
+  }
+
+  @Batched({ method: 'list', scope: 'app', window: 0 })
+  @Resilient({ fallback: () => -1 })
+  async above(id: number) {
+    return id;
+  }
+
+  @Batched({ method: 'list' })
+  async alone(id: number) {
+    return id;
+  }
+
+  protected list(ids: number[]) {
+    this.batches.push(ids);
+    return of(ids.map((id) => (id === 0 ? new Error('broken') : id * 10)));
+  }
+}
+
+it.each(['below', 'above'] as const)('works %s @Resilient on one method', async (name) => {
+  const stacked = (await startContext({ providers: [Stacked] })).app.get(Stacked);
+  expect(await Promise.all([stacked[name](0), stacked[name](1)])).toEqual([-1, 10]);
+  expect(stacked.batches).toEqual([[0, 1]]);
+});
+
+it('calls the list method singly, with a warning, on an instance that Nest did not make', async () => {
+  const { logs } = await startContext();
+  expect(await outcomes([new Stacked().alone(2), new Stacked().alone(0)])).toEqual([20, 'broken']);
+  expect(logs.filter((line) => line.includes('Stacked.alone is not batched'))).toHaveLength(1);
+});
