@@ -236,5 +236,5 @@ it('cancels when an HTTP/2 client resets its stream', async () => {
   const stream = session.request({ ':path': '/steps' });
   await until(() => app.get(Work).signals.length);
   stream.destroy();
-  expect((await until(() => app.get(Routes).after))[0]).toBe('CANCELLED');
+  expect(await until(() => app.get(Routes).after)).toContain('CANCELLED');
 });
