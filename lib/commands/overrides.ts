@@ -3,6 +3,9 @@ import type { ForcedState } from '../engine/settings.js';
 import type { Layer } from '../options/command-schema.js';
 import { flatten, merge, type FlatOptions } from '../options/flat-options.js';
 
+/** A stored change may end further ahead than a timer reaches. */
+const LONGEST_SLEEP = 86_400_000;
+
 /** What an operator can do to a command. */
 export type Action =
   | { readonly kind: 'force'; readonly state?: ForcedState }
@@ -88,7 +91,8 @@ export class Overrides {
     this.stopTimers();
     const next = Math.min(...this.changes.map(({ until = Infinity }) => until));
     if (next < Infinity) {
-      this.nextExpiry = this.clock.setBackgroundTimer(() => this.replace(this.changes), next - now);
+      const delay = Math.min(next - now, LONGEST_SLEEP);
+      this.nextExpiry = this.clock.setBackgroundTimer(() => this.replace(this.changes), delay);
     }
     this.onChange();
   }

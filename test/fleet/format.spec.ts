@@ -1,6 +1,6 @@
 // The literals here are version 1 of the stored format. Every later release must pass unchanged.
 import { gzipSync } from 'node:zlib';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import type { RedisServer } from '../programs/fleet/redis-server.js';
 import {
   aFewExchanges,
@@ -59,6 +59,7 @@ describe.skipIf(!redisProgram)('the stored format', () => {
       g: '{"v":1,"at":1700000006000,"by":"old","key":"reserve","kind":"force"}',
       h: '{"v":1,"at":1700000007000,"by":"old","key":"stock","kind":"reset","until":1700000012000}',
     });
+    const nodeWarnings = vi.spyOn(process, 'emitWarning');
     const { command, resilience, logs } = await startReplica(redis);
 
     const kept = async () => (await redis.admin.hkeys(OVERRIDES)).toSorted();
@@ -71,6 +72,7 @@ describe.skipIf(!redisProgram)('the stored format', () => {
     });
     expect(resilience.command('reserve').forced).toBeUndefined();
     expect(linesWith(logs, 'skipped')).toEqual([]);
+    expect(nodeWarnings).not.toHaveBeenCalled();
   });
 
   it('writes version 1 overrides', async () => {

@@ -48,9 +48,6 @@ export async function startRedisServer(program: string, extraArguments: string[]
     kill,
     freeze: () => void child.kill('SIGSTOP'),
     thaw: () => void child.kill('SIGCONT'),
-    /** A counter from `INFO stats`. */
-    stat: async (name: string) =>
-      Number(new RegExp(`^${name}:(\\d+)`, 'm').exec(await admin.info('stats'))![1]),
     async close() {
       admin.disconnect();
       await kill();

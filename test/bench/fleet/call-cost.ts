@@ -1,0 +1,10 @@
+import { setImmediate } from 'node:timers/promises';
+import { callsPerSecond, programInput } from '../harness.js';
+import { bootReplica, type FleetSpec } from './replicas.js';
+
+const { fleet } = programInput<{ fleet: FleetSpec | undefined }>();
+let calls = 0;
+// Without a turn of the event loop now and then, the exchange with Redis would never run.
+const work = async () => (++calls % 1000 === 0 ? setImmediate() : undefined);
+const { call } = await bootReplica(work, fleet);
+process.send!(await callsPerSecond(call, 1, { warmUp: 500, measure: 1000 }));
