@@ -22,7 +22,7 @@ class StockClient {
   }
 }
 
-const register = { app: 'stock', host: '127.0.0.1' };
+const register = { app: 'stock' };
 
 async function startCaller(url: string) {
   const discovery = eureka({ urls: [url] });
