@@ -96,7 +96,7 @@ export class Bulkhead {
   /** Only time spent running tells an adaptive limit anything. */
   recordRun(startedAt: number, now: number, timedOut: boolean): void {
     if (this.adaptive === undefined) return;
-    if (timedOut) this.adaptive.recordTimeout(startedAt, now);
+    if (timedOut) this.adaptive.recordTimeout(startedAt, now, this.active);
     else this.adaptive.recordSuccess(startedAt, now, this.active);
     this.updateLimit();
   }
