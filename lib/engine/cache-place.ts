@@ -15,6 +15,19 @@ function requestStores(
   return request.valueFor(command, () => new Map());
 }
 
+function requestStore(
+  request: InboundRequest,
+  command: Command,
+  { cacheSpace }: Operation,
+  receiver: unknown,
+): RequestStore<SharedRun> {
+  // Two instances of one class may be set up for different tenants or hosts.
+  const space = cacheSpace + (receiver === undefined ? '' : identityOf(receiver as object));
+  const stores = requestStores(request, command);
+  if (!stores.has(space)) stores.set(space, new RequestStore());
+  return stores.get(space)!;
+}
+
 function chosenKey(chosen: unknown): string | undefined {
   if (chosen === undefined || chosen === null)
     throw new TypeError(`it returned ${chosen}, so the call was not cached`);
@@ -29,7 +42,8 @@ export function findCachePlace(
   receiver: unknown,
   args: unknown[],
 ): CachePlace | undefined {
-  const request = scopes.getStore()?.request;
+  const scope = scopes.getStore();
+  const request = scope?.request;
   if (settings.scope === 'request' && request === undefined) return undefined;
   const keyBy = operation.overrides?.keyBy ?? settings.keyBy;
   const key = command.ask(
@@ -38,15 +52,12 @@ export function findCachePlace(
     undefined,
   );
   if (key === undefined) return undefined;
-  if (settings.scope === 'app')
-    return { store: command.cache.storeFor(operation.cacheSpace, settings), key };
-
-  // Two instances of one class may be set up for different tenants or hosts.
-  const space =
-    operation.cacheSpace + (receiver === undefined ? '' : identityOf(receiver as object));
-  const stores = requestStores(request!, command);
-  if (!stores.has(space)) stores.set(space, new RequestStore());
-  return { store: stores.get(space)!, key };
+  const store =
+    settings.scope === 'app'
+      ? command.cache.storeFor<SharedRun>(operation.cacheSpace, settings)
+      : requestStore(request!, command, operation, receiver);
+  // A call that joined the run around it would be waiting for itself.
+  return store.runs.get(key)?.encloses(scope) ? undefined : { store, key };
 }
 
 /** Removes the entry that `keyBy` named, app-wide and from the current request. */
@@ -55,6 +66,10 @@ export function evict(command: Command, chosen: unknown): void {
   const request = scopes.getStore()?.request;
   if (key === undefined) return;
   command.cache.evict(key);
-  if (request !== undefined)
-    for (const store of requestStores(request, command).values()) store.evict(key);
+  if (request === undefined) return;
+  for (const store of requestStores(request, command).values()) {
+    store.evict(key);
+    // Without `keyBy`, a call with one argument is named by that argument.
+    store.evict(keyOf([chosen]) ?? key);
+  }
 }

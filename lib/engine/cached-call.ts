@@ -14,8 +14,8 @@ export interface CachePlace {
 /** A call that is answered from the cache, or by a run that it shares with equal calls. */
 export class CachedCall extends Call implements Sharer {
   private run: SharedRun | undefined = undefined;
-  /** The call that began the run counts its outcome; the rest count as cache hits. */
-  private leads: boolean = false;
+  /** Another sharer counts the run's outcome, so this one counts as a cache hit. */
+  private follows: boolean = false;
 
   constructor(
     command: Command,
@@ -29,11 +29,13 @@ export class CachedCall extends Call implements Sharer {
     super(command, operation, receiver, args, resolve, reject);
   }
 
-  onSharedResult(result: unknown, outcome: Outcome, ran: number): void {
+  onSharedResult(result: unknown, outcome: Outcome, ran: number, leads: boolean): void {
     const now = this.command.engine.clock.now();
     this.close();
-    if (this.leads) this.attempts = this.run!.attempts;
+    this.follows = !leads;
+    if (leads) this.attempts = this.run!.attempts;
     if (outcome !== Outcome.success) return this.fail(result, outcome, now, ran);
+    if (this.run!.degraded) this.scope?.markDegraded();
     this.inCallersContext(() => this.succeed(result, outcome, now, ran));
   }
 
@@ -50,11 +52,10 @@ export class CachedCall extends Call implements Sharer {
     }
     const underWay = store.runs.get(key);
     const run = (this.run = underWay ?? new SharedRun(this, store, key));
-    this.leads = underWay === undefined;
     // Left to itself, the run times out for everyone, and its circuit hears of it.
-    this.hold(now, this.timeout < run.timeout || this.deadline < now + this.timeout);
+    this.hold(now, this.timeout !== run.timeout || this.deadline < now + this.timeout);
     run.join(this);
-    if (!this.leads) return;
+    if (underWay !== undefined) return;
     run.trace = this.trace;
     run.start();
   }
@@ -68,7 +69,8 @@ export class CachedCall extends Call implements Sharer {
 
   protected abandon(reason: unknown, cut: Cut | undefined): void {
     this.leave(reason, cut);
-    this.failWithoutFallback(reason, Outcome.cancelled, this.command.engine.clock.now(), NaN);
+    const outcome = cut?.by === 'outer' ? Outcome.timeout : Outcome.cancelled;
+    this.failWithoutFallback(reason, outcome, this.command.engine.clock.now(), NaN);
   }
 
   protected override report(
@@ -77,14 +79,12 @@ export class CachedCall extends Call implements Sharer {
     now: number,
     ran: number,
   ): void {
-    if (this.leads || this.run === undefined) super.report(outcome, errorClass, now, ran);
-    else super.report(Outcome.cacheHit, errorClass, now, NaN);
+    if (this.follows) super.report(Outcome.cacheHit, errorClass, now, NaN);
+    else super.report(outcome, errorClass, now, ran);
   }
 
   private leave(reason: unknown, cut: Cut | undefined): void {
-    const { run } = this;
     this.close();
-    if (!this.leads) this.run = undefined;
-    run?.leave(this, reason, cut);
+    this.run?.leave(this, reason, cut);
   }
 }

@@ -26,11 +26,12 @@ export class Lease {
 
 /** Without a name, or with every partition busy, the call uses the command's own lane. */
 export function leasePartition(
-  { command, plan, operation, args }: Call,
+  { command, plan, operation, args, startedAt }: Call,
   partitions: Partitions<Lane>,
 ): Lease | undefined {
   const partitionBy = operation.overrides?.partitionBy ?? (plan.options.partitionBy as KeyFunction);
   const name = command.ask('partitionBy', () => String(partitionBy(...args)), undefined);
-  const partition = name === undefined ? undefined : partitions.find(name);
+  if (name === undefined) return undefined;
+  const partition = partitions.find(name, (lane) => (lane.breaker?.opensFor(startedAt) ?? 0) <= 0);
   return partition && new Lease(partitions, partition);
 }

@@ -3,8 +3,9 @@ import { Admission, type Applicant } from './admission.js';
 import type { Attempt } from './attempt.js';
 import type { Timer } from './clock.js';
 import { Activity, Outcome } from './counters.js';
+import { realErrorOf } from './mapped-errors.js';
 import type { AttemptSeries } from './operation.js';
-import { backoff } from './retry/backoff.js';
+import { backoff, requestedWait } from './retry/backoff.js';
 import { withoutStack } from './without-stack.js';
 
 const LONGEST_BACKOFF = 2 ** 31 - 1;
@@ -76,8 +77,15 @@ export class Repeats {
       return false;
     const { retryIf } = retry;
     if (retryIf && !command.ask('retryIf', () => retryIf(failure.error), false)) return false;
+    // `retryIf` is the user's code, and may have cancelled the call.
+    if (call.over) return true;
 
-    const delay = backoff(retry, call.attempts, failure.error, clock);
+    const asked = command.ask(
+      'the error',
+      () => requestedWait(realErrorOf(failure.error), clock.wallTime()),
+      0,
+    );
+    const delay = Math.max(asked, backoff(retry, call.attempts, clock.random()));
     const fits = now + delay + call.lane.pace.usuallyNeeds < call.finalDeadline;
     if (!fits || delay > LONGEST_BACKOFF || !command.spend(Activity.retries, now)) return false;
     this.timer = clock.setTimer(() => {

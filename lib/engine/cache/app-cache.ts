@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Clock } from '../clock.js';
-import type { CacheSettings } from '../settings.js';
+import type { CacheSettings, KeyFunction } from '../settings.js';
 import { Store, type Entry } from './store.js';
 
 interface DatedEntry extends Entry {
@@ -62,6 +62,7 @@ class AppStore<Run> extends Store<Run> {
 /** A command's app-wide values: one store for each method that shares it. */
 export class AppCache {
   private stores: Map<string, AppStore<unknown>> | undefined = undefined;
+  private keyBy: KeyFunction | undefined = undefined;
 
   constructor(private readonly clock: Clock) {}
 
@@ -70,8 +71,11 @@ export class AppCache {
   }
 
   configure(settings: CacheSettings | false): void {
-    if (settings === false || settings.scope !== 'app') this.stores = undefined;
+    // Under another `keyBy`, an old key may name someone else's value.
+    if (settings === false || settings.scope !== 'app' || settings.keyBy !== this.keyBy)
+      this.stores = undefined;
     else for (const store of this.stores?.values() ?? []) store.configure(settings);
+    this.keyBy = settings === false ? undefined : settings.keyBy;
   }
 
   storeFor<Run>(space: string, settings: CacheSettings): Store<Run> {

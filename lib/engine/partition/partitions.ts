@@ -16,7 +16,8 @@ export class Partition<T> implements Linked<Partition<T>> {
 
 /**
  * One value for each name, up to a cap. The least recently used idle one makes room: a healthy one
- * if there is any, since forgetting an open circuit would send traffic to a broken host.
+ * if there is any, since forgetting an open circuit would send traffic to a broken host. But a host
+ * that is never called again never recovers, so such partitions may fill only half of the room.
  */
 export class Partitions<T> {
   private readonly byName = new Map<string, Partition<T>>();
@@ -36,11 +37,14 @@ export class Partitions<T> {
     for (const partition of this.byName.values()) yield partition.value;
   }
 
-  /** Gives nothing when every partition is in use. The caller must `retain` what it gets. */
-  find(name: string): Partition<T> | undefined {
+  /**
+   * Gives nothing when every partition is in use. The caller must `retain` what it gets.
+   * @param hasLapsed Whether an unhealthy value would by now let a call through anyway.
+   */
+  find(name: string, hasLapsed: (value: T) => boolean): Partition<T> | undefined {
     let partition = this.byName.get(name);
     if (partition === undefined) {
-      if (this.byName.size >= MAX_PARTITIONS && !this.evictOne()) return undefined;
+      if (this.byName.size >= MAX_PARTITIONS && !this.evictOne(hasLapsed)) return undefined;
       partition = new Partition(name, this.create());
       this.byName.set(name, partition);
     }
@@ -66,8 +70,11 @@ export class Partitions<T> {
   }
 
   private list(partition: Partition<T>): void {
-    partition.idleIn = this.isHealthy(partition.value) ? this.idleHealthy : this.idleUnhealthy;
-    partition.idleIn.add(partition);
+    const list = this.isHealthy(partition.value) ? this.idleHealthy : this.idleUnhealthy;
+    // Reading the health can tell listeners of a change, and they may have used the partition.
+    if (partition.users > 0 || partition.idleIn !== undefined) return;
+    partition.idleIn = list;
+    list.add(partition);
   }
 
   private unlist(partition: Partition<T>): void {
@@ -75,8 +82,10 @@ export class Partitions<T> {
     partition.idleIn = undefined;
   }
 
-  private evictOne(): boolean {
-    const victim = this.idleHealthy.first ?? this.idleUnhealthy.first;
+  private evictOne(hasLapsed: (value: T) => boolean): boolean {
+    const { first: unhealthy, size } = this.idleUnhealthy;
+    const crowdsOut = size > MAX_PARTITIONS / 2 && hasLapsed(unhealthy!.value);
+    const victim = crowdsOut ? unhealthy : (this.idleHealthy.first ?? unhealthy);
     if (victim === undefined) return false;
     this.unlist(victim);
     return this.byName.delete(victim.name);

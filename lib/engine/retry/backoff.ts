@@ -1,6 +1,11 @@
 import { ResilienceError } from '../../errors.js';
 import type { RetrySettings } from '../settings.js';
 
+/** An error from axios, or from a client that is built on `fetch`. */
+interface ReplyError {
+  response?: { headers?: { get?: (name: string) => unknown; 'retry-after'?: unknown } };
+}
+
 /** A `Retry-After` header, in seconds or as a date, as milliseconds from now. */
 export function parseRetryAfter(header: unknown, wallTime: number): number | undefined {
   if (typeof header !== 'string') return undefined;
@@ -10,22 +15,20 @@ export function parseRetryAfter(header: unknown, wallTime: number): number | und
   return Number.isNaN(wait) ? undefined : Math.max(0, wait);
 }
 
-function requestedWait(error: unknown, wallTime: number): number | undefined {
-  if (error instanceof ResilienceError) return (error as { retryAfter?: number }).retryAfter;
-  const axiosError = error as { response?: { headers?: Record<string, unknown> } } | undefined;
-  return parseRetryAfter(axiosError?.response?.headers?.['retry-after'], wallTime);
+/** How long the error's reply asked its caller to wait; zero if it did not. */
+export function requestedWait(error: unknown, wallTime: number): number {
+  if (error instanceof ResilienceError) return (error as { retryAfter?: number }).retryAfter ?? 0;
+  const headers = (error as ReplyError | undefined)?.response?.headers;
+  const header =
+    typeof headers?.get === 'function' ? headers.get('retry-after') : headers?.['retry-after'];
+  return parseRetryAfter(header, wallTime) ?? 0;
 }
 
-/** Exponential with jitter, and never sooner than the upstream asked for. */
+/** Exponential, with jitter that takes up to half off. */
 export function backoff(
   { delay, maxDelay }: RetrySettings,
   failures: number,
-  error: unknown,
-  chance: { random(): number; wallTime(): number },
+  random: number,
 ): number {
-  const ceiling = Math.min(maxDelay, delay * 2 ** Math.min(failures - 1, 32));
-  return Math.max(
-    ceiling * (1 - chance.random() / 2),
-    requestedWait(error, chance.wallTime()) ?? 0,
-  );
+  return Math.min(maxDelay, delay * 2 ** Math.min(failures - 1, 32)) * (1 - random / 2);
 }
