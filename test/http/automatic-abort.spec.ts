@@ -11,7 +11,7 @@ import { startContext } from '../support/app.js';
 import {
   deadUrl,
   errorOf,
-  eventually,
+  expectSoon,
   hang,
   json,
   startUpstream,
@@ -52,8 +52,8 @@ describe.each(Object.entries(MODULES))('with %s', (_, module) => {
     await upstream.received(1);
     await clock.advance(1000);
     expect(await call).toBeInstanceOf(CommandTimeoutError);
-    await eventually(paths).toEqual(['/hang', '/undo']);
-    await eventually(() => upstream.seen[0]!.aborted).toBe(true);
+    await expectSoon(paths).toEqual(['/hang', '/undo']);
+    await expectSoon(() => upstream.seen[0]!.aborted).toBe(true);
     expect(heard).toBe(await call);
   });
 
@@ -92,7 +92,7 @@ it('refuses all that a timed-out body starts together, and only that', async () 
     }),
   );
   await clock.advance(1500);
-  await eventually(paths).toEqual(['/undo']);
+  await expectSoon(paths).toEqual(['/undo']);
   const refused = { status: 'rejected', reason: await call };
   expect(results).toEqual([refused, refused]);
 });
@@ -115,8 +115,8 @@ it('aborts requests made through axiosRef, and those with a signal of their own'
   await upstream.received(5);
   await clock.advance(1000);
   await call;
-  await eventually(() => upstream.seen.every(({ aborted }) => aborted)).toBe(true);
-  await eventually(() => getEventListeners(signal, 'abort')).toEqual([]);
+  await expectSoon(() => upstream.seen.every(({ aborted }) => aborted)).toBe(true);
+  await expectSoon(() => getEventListeners(signal, 'abort')).toEqual([]);
 });
 
 it("still obeys the caller's own signal", async () => {
@@ -139,11 +139,11 @@ it('aborts a streamed reply that the body is reading', async () => {
       await text(data).catch(() => get('/undo'));
     }),
   );
-  await eventually(() => reading).toBe(true);
+  await expectSoon(() => reading).toBe(true);
   await clock.advance(1000);
   await call;
-  await eventually(paths).toEqual(['/stream', '/undo']);
-  await eventually(() => upstream.seen[0]!.aborted).toBe(true);
+  await expectSoon(paths).toEqual(['/stream', '/undo']);
+  await expectSoon(() => upstream.seen[0]!.aborted).toBe(true);
 });
 
 it('does not take a stream that nobody reads for having told the body', async () => {
@@ -158,7 +158,7 @@ it('does not take a stream that nobody reads for having told the body', async ()
       heard = await errorOf(get('/write'));
     }),
   );
-  await eventually(() => opened).toBe(true);
+  await expectSoon(() => opened).toBe(true);
   await clock.advance(1500);
   expect(heard).toBe(await call);
   expect(paths()).toEqual(['/stream']);
@@ -195,7 +195,7 @@ it('aborts the request of an Observable method that times out or is unsubscribed
   await upstream.received(2);
   await clock.advance(1000);
   expect(await call).toBeInstanceOf(CommandTimeoutError);
-  await eventually(() => upstream.seen.map(({ aborted }) => aborted)).toEqual([true, true]);
+  await expectSoon(() => upstream.seen.map(({ aborted }) => aborted)).toEqual([true, true]);
 });
 
 it('leaves the process-wide axios as it was, and shares its interceptors', async () => {

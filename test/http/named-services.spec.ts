@@ -6,7 +6,7 @@ import { expect, it } from 'vitest';
 import { startContext } from '../support/app.js';
 import {
   errorOf,
-  eventually,
+  expectSoon,
   hang,
   json,
   loopbackHttp,
@@ -72,7 +72,7 @@ it('fails over whatever validateStatus says, and frees the stream that it drops'
   const { axios, stubs } = await start([endless, json('ok')]);
   const config = { validateStatus: () => true, responseType: 'stream' } as const;
   expect(await text((await axios.get('http://shop/', config)).data)).toBe('"ok"');
-  await eventually(() => stubs[0]!.seen[0]!.aborted).toBe(true);
+  await expectSoon(() => stubs[0]!.seen[0]!.aborted).toBe(true);
 });
 
 it('never resends a stream', async () => {

@@ -43,11 +43,11 @@ export async function startUpstream(behave: Behaviour = json('ok')) {
     upstream.seen.push(seen);
     upstream.behave(response, seen);
   });
-  const received = (count: number) => eventually(() => upstream.seen.length).toBe(count);
+  const received = (count: number) => expectSoon(() => upstream.seen.length).toBe(count);
   return Object.assign(upstream, stub, { received });
 }
 
-export const eventually = <T>(read: () => T) => expect.poll(read, { timeout: 10_000, interval: 5 });
+export const expectSoon = <T>(read: () => T) => expect.poll(read, { timeout: 10_000, interval: 5 });
 export const deadUrl = async () => `http://127.0.0.1:${await freePort()}`;
 
 /** Resolves to the error of a promise that must reject. */

@@ -6,7 +6,7 @@ import {
   deadUrl,
   DOORS,
   errorOf,
-  eventually,
+  expectSoon,
   hang,
   json,
   reset,
@@ -143,12 +143,12 @@ describe.each([DOORS[0], DOORS[2]])('timeouts through %s', (door) => {
     stubs[1]!.behave = (response) => clock.setTimer(() => response.end(), 1);
     const burst = async (total: number) => {
       const calls = Promise.allSettled(Array.from({ length: 6 }, () => send('get')));
-      await eventually(() => loads()[0]! + loads()[1]!).toBe(total);
+      await expectSoon(() => loads()[0]! + loads()[1]!).toBe(total);
       await clock.advance(1);
-      await eventually(() => instances()[1]!.inFlight).toBe(0);
+      await expectSoon(() => instances()[1]!.inFlight).toBe(0);
       await clock.advance(999);
       await calls;
-      await eventually(() => instances()[0]!.inFlight).toBe(0);
+      await expectSoon(() => instances()[0]!.inFlight).toBe(0);
     };
     await burst(6);
     expect(instances().map(({ ejectedFor }) => ejectedFor)).toEqual([10_000, 0]);
@@ -172,7 +172,7 @@ describe.each([DOORS[0], DOORS[2]])('timeouts through %s', (door) => {
     controller.abort();
     await clock.advance(100);
     await calls;
-    await eventually(() => instances()[0]).toMatchObject({ inFlight: 0, failures: 0 });
+    await expectSoon(() => instances()[0]).toMatchObject({ inFlight: 0, failures: 0 });
   });
 });
 
@@ -201,7 +201,7 @@ describe('with retries and hedges', () => {
     await stubs[0]!.received(1);
     await clock.advance(800);
     expect(await call).toBe('ok');
-    await eventually(() => stubs[0]!.seen[0]!.aborted).toBe(true);
+    await expectSoon(() => stubs[0]!.seen[0]!.aborted).toBe(true);
     expect(instances()[0]).toMatchObject({ inFlight: 0, failures: 0 });
   });
 

@@ -3,7 +3,7 @@ import { describe, expect, it, vi } from 'vitest';
 import {
   DOORS,
   errorOf,
-  eventually,
+  expectSoon,
   json,
   startDoor,
   startShop,
@@ -55,7 +55,7 @@ describe.each(DOORS)('through %s', (door) => {
 
 it.each([DOORS[0], DOORS[2]])('%s sends nothing after timing out on a lookup', async (door) => {
   const upstream = await startUpstream();
-  let answer = (_: string[]) => {};
+  let answer!: (urls: string[]) => void;
   const { options } = registry(() => new Promise((resolve) => (answer = resolve)));
   const { send, clock, instances } = await startDoor(door, { options });
   const call = errorOf(send('post', {}));
@@ -95,14 +95,14 @@ it('withdraws, lets running calls finish, and then closes its connections and ti
   const call = client.get().then(() => events.push('answered'));
   await upstream.received(1);
   const closed = app.close();
-  await eventually(() => events).toContain('withdraw');
+  await expectSoon(() => events).toContain('withdraw');
   await clock.advance(500);
   answer();
   await Promise.all([closed, call]);
   expect(events).toEqual(['announce undefined', 'withdraw', 'answered', 'close']);
   const connections = () =>
     new Promise((done) => upstream.server.getConnections((_, n) => done(n)));
-  await eventually(connections).toBe(0);
+  await expectSoon(connections).toBe(0);
   await clock.advance(1000);
   expect(clock.pendingTimers).toBe(0);
 });

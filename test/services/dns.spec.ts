@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { Resolver } from 'node:dns/promises';
 import { once } from 'node:events';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { DOORS, eventually, json, startDoor, startShop, startUpstream } from '../http/support.js';
+import { DOORS, expectSoon, json, startDoor, startShop, startUpstream } from '../http/support.js';
 import { freePort } from '../support/free-port.js';
 import { findProgram } from '../support/programs.js';
 
@@ -19,7 +19,10 @@ async function startDns(records: string[], port?: number) {
     stdio: 'ignore',
   });
   const exited = once(child, 'exit');
-  const stop = async () => void (child.kill('SIGKILL'), await exited);
+  const stop = async () => {
+    child.kill('SIGKILL');
+    await exited;
+  };
   onTestFinished(stop);
   const dnsServers = [`127.0.0.1:${port}`];
   const resolver = new Resolver({ timeout: 200, tries: 1 });
@@ -51,7 +54,7 @@ describe.skipIf(!dnsmasq)('DNS', () => {
     const { dnsServers } = await startDns([]);
     const services = { shop: { dns: `${name}:8080`, dnsServers } };
     const { instances } = await startShop({ options: { services } });
-    await eventually(instances).toMatchObject([{ url: `http://${address}:8080` }]);
+    await expectSoon(instances).toMatchObject([{ url: `http://${address}:8080` }]);
   });
 
   it('has no instance while there is no record, and keeps its list while DNS is down', async () => {
@@ -65,10 +68,10 @@ describe.skipIf(!dnsmasq)('DNS', () => {
     await stop();
     const second = await startDns([srv(upstream.port)], port);
     await clock.advance(10_000);
-    await eventually(instances).toHaveLength(1);
+    await expectSoon(instances).toHaveLength(1);
     await second.stop();
     await clock.advance(10_000);
-    await eventually(() => logs.join()).toContain('lookup failed');
+    await expectSoon(() => logs.join()).toContain('lookup failed');
     expect(await client.get()).toBe('ok');
   });
 });
