@@ -102,7 +102,9 @@ function commandOperation(
   const { options } = command;
   const recovery =
     options.fallback ?? (command.fallback && ((error: Error) => command.fallback!(error)));
-  const cacheSpace = managed.options.cache === false ? '' : identityOf(command.constructor);
+  // `execute` keeps a value and `observe` a whole stream, so they cannot share entries.
+  const cacheSpace =
+    managed.options.cache === false ? '' : identityOf(command.constructor) + identityOf(invoke);
   return operationOf(managed, options, invoke, recovery, cacheSpace, convert);
 }
 

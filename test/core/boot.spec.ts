@@ -1,6 +1,11 @@
 import { Controller, Get, Injectable, Post, Res } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { Resilient, ResilientDefaults, ResilienceConfigError } from 'nestjs-breakwater';
+import {
+  Resilient,
+  ResilientDefaults,
+  ResilienceConfigError,
+  ResilienceModule,
+} from 'nestjs-breakwater';
 import { expect, it } from 'vitest';
 import { startContext, type AppSpec } from '../support/app.js';
 import { errorOf } from './helpers.js';
@@ -159,6 +164,13 @@ it.each([{ context: false }, { interceptor: false }])(
     expect(mistakes).toEqual(Array(2).fill(expect.stringContaining('needs the request scope')));
   },
 );
+
+it('refuses a second forRoot', async () => {
+  const imports = [ResilienceModule.forRoot({ defaults: { timeout: 5 } })];
+  expect(await mistakesOf({ imports, providers: [serviceWith({})] })).toEqual([
+    expect.stringContaining('it is set up 2 times'),
+  ]);
+});
 
 it('accepts a fallback that is a property', async () => {
   @Injectable()

@@ -34,7 +34,7 @@ describe('a timeout', () => {
     const long = track(resilience.run({ key: 'long', timeout: '3s' }, () => clock.sleep(1500)));
     const off = track(
       resilience.run({ key: 'off', timeout: false }, (call) =>
-        clock.sleep('1h').then(call.remaining),
+        clock.sleep('1h').then(() => call.remaining()),
       ),
     );
     await clock.advance('1h');

@@ -42,7 +42,7 @@ function streaming(
   subscriber: Subscriber<unknown>,
   isCached: boolean,
 ): Operation {
-  const { invoke, fallback, fallbackAsError, overrides } = operation;
+  const { invoke, fallback, fallbackAsError, cacheSpace, overrides } = operation;
   const open = (result: unknown, attempt: WorkingAttempt | undefined): unknown => {
     if (!isObservable(result)) return result;
     if (attempt === undefined && fallbackAsError) return asPromise(result);
@@ -61,7 +61,7 @@ function streaming(
     fallback:
       fallback && ((receiver, args, error) => open(fallback(receiver, args, error), undefined)),
     fallbackAsError,
-    cacheSpace: isCached ? `${operation.cacheSpace} stream` : operation.cacheSpace,
+    cacheSpace,
     overrides,
   };
 }
