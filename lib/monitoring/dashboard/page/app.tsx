@@ -34,6 +34,13 @@ function Connection({ data, trouble }: Polled<Overview>): JSX.Element {
   return data ? <Badge tone="good" label="Live" /> : <Badge tone="quiet" label="Connecting" />;
 }
 
+/** For the tab's title, which must not go on saying that all is well once nobody checks. */
+function statusOf({ data, trouble, paused }: Polled<Overview>): string {
+  if (paused) return 'Paused';
+  if (trouble) return 'Disconnected';
+  return data ? headline(data).text : 'Connecting';
+}
+
 export function App(): JSX.Element {
   const polled = usePolled<Overview>('overview');
   const [selected, deselect] = useSelection();
@@ -41,7 +48,7 @@ export function App(): JSX.Element {
   const row = overview?.commands.find(({ key }) => key === selected);
   const fleet = overview?.fleet;
 
-  const status = trouble ? 'Disconnected' : overview ? headline(overview).text : 'Connecting';
+  const status = statusOf(polled);
   useEffect(() => void (document.title = `${status} · Breakwater`), [status]);
 
   return (

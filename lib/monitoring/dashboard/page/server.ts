@@ -20,6 +20,7 @@ export interface Polled<T> {
   readonly data?: T;
   readonly at?: Date;
   readonly trouble?: string;
+  readonly paused?: boolean;
 }
 
 async function load<T>(path: string): Promise<Polled<T>> {
@@ -39,8 +40,11 @@ export function usePolled<T>(path: string): Polled<T> {
     let stopped = false;
     const poll = async (): Promise<void> => {
       if (stopped) return;
-      const news = document.hidden ? undefined : await load<T>(path);
-      if (news && !stopped) setPolled((before) => ({ ...before, ...news }));
+      const paused = document.hidden;
+      const news = paused ? {} : await load<T>(path);
+      if (!stopped) {
+        setPolled((before) => (paused && before.paused ? before : { ...before, ...news, paused }));
+      }
       setTimeout(poll, POLL_INTERVAL);
     };
     void poll();

@@ -7,11 +7,14 @@ import { Errors, Figure, Icon } from './parts.js';
 
 export function headline({ commands, services }: Overview): { tone: Tone; text: string } {
   const unhealthy = commands.filter(isUnhealthy);
-  const open = unhealthy.filter((row) => assess(row).rank === 0).length;
-  const others = unhealthy.length - open;
+  const refusing = unhealthy.filter((row) => assess(row).rank === 0);
+  const open = refusing.filter(({ state }) => state === 'open').length;
+  const halfOpen = refusing.length - open;
+  const others = unhealthy.length - refusing.length;
   const ejected = sum(services, ({ instances }) => instances.filter((each) => each.ejected).length);
   const phrases = [
     open > 0 && `${counted(open, 'circuit')} open`,
+    halfOpen > 0 && `${counted(halfOpen, 'circuit')} half-open`,
     others > 0 && `${counted(others, 'command')} degraded`,
     ejected > 0 && `${counted(ejected, 'instance')} ejected`,
   ].filter(Boolean);
