@@ -9,7 +9,6 @@ import { SCRIPT } from './script.js';
 const COMMAND = `breakwaterExchangeV${VERSION}`;
 /** A change needs one exchange to reach Redis and one to leave it, well within a second. */
 const INTERVAL = 250;
-const HURRIED_INTERVAL = 5;
 /** The most that Redis can delay a boot or a shutdown. */
 const LONGEST_WAIT = 1000;
 
@@ -24,7 +23,7 @@ export class Link {
   private inFlight: object | undefined = undefined;
   private isHurried: boolean = false;
   private isReportedDown: boolean = false;
-  private onFirstResult: () => void = () => {};
+  private onSettled: () => void = () => {};
 
   constructor(
     private readonly client: Redis | Cluster,
@@ -33,15 +32,15 @@ export class Link {
     this.keys = keysOf(replica.fleet);
   }
 
-  /** Resolves when the stored overrides are in force, or when it is not worth waiting for them. */
+  /** Resolves when what Redis holds is in force, or when it is not worth waiting for them. */
   start(topics: Topics): Promise<void> {
     this.topics = topics;
     this.client.defineCommand(COMMAND, { lua: SCRIPT, numberOfKeys: this.keys.length });
     // ioredis can be set to forget, without a word, what was in flight when a connection broke.
     this.client.on('ready', this.exchangeNow);
-    const firstResult = new Promise<void>((resolve) => (this.onFirstResult = resolve));
+    const settled = new Promise<void>((resolve) => (this.onSettled = resolve));
     this.exchangeNow();
-    return this.briefly(firstResult);
+    return this.briefly(settled);
   }
 
   /** In real time, since nobody advances a test's clock while the app boots or closes. */
@@ -73,23 +72,28 @@ export class Link {
 
   private async exchange(topics: Topics): Promise<void> {
     const { clock } = this.replica;
-    const exchange = (this.inFlight = {});
+    const exchange = (this.inFlight = { isOverdue: false });
+    const giveUp = (): void => {
+      exchange.isOverdue = true;
+      this.reportDown(`no answer in ${PATIENCE} ms`);
+    };
     this.isHurried = false;
-    this.after(PATIENCE, () => this.reportDown(`no answer in ${PATIENCE} ms`));
+    // In two steps, so that a reply which a stalled event loop has left unread is read first.
+    this.after(PATIENCE / 2, () => this.after(PATIENCE / 2, giveUp));
     try {
       const sentAt = clock.now();
       const reply = await this.send(topics, sentAt);
       if (this.inFlight !== exchange) return;
-      if (clock.now() - sentAt < PATIENCE) this.receive(topics, reply, sentAt);
+      if (!exchange.isOverdue) this.receive(topics, reply, sentAt);
     } catch (error) {
       if (this.inFlight !== exchange) return;
       this.reportDown((error as Error).message);
     }
     this.inFlight = undefined;
-    this.onFirstResult();
+    if (this.isHurried) return this.exchangeNow();
+    this.onSettled();
     // The jitter keeps any one replica from always being the first to ask for a trial.
-    const pause = this.isHurried ? HURRIED_INTERVAL : INTERVAL * (0.8 + 0.4 * clock.random());
-    this.after(pause, this.exchangeNow);
+    this.after(INTERVAL * (0.8 + 0.4 * clock.random()), this.exchangeNow);
   }
 
   private async send({ overrides, circuits, view }: Topics, now: number): Promise<Reply> {

@@ -1,7 +1,8 @@
 // Replicas are whole Nest applications with default options, each with its own connection to a real
 // redis-server; the replicas of one fleet share a process. Outage: evenly spaced calls fill the
 // windows with successes for 10 s, then the dependency fails for 30 s, and the calls that reach it
-// are counted. Call cost: a decorated method with a shared circuit, beside the same with no fleet.
+// are counted. Call cost: a decorated method with a shared circuit, beside the same with no fleet,
+// in calls per second of processor time, which takes in the exchanges with Redis.
 import { startRedisServer } from '../programs/fleet/redis-server.js';
 import { findProgram } from '../support/programs.js';
 import type { Outage } from './fleet/outage.js';

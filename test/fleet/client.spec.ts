@@ -107,6 +107,25 @@ describe.skipIf(!redisProgram)("the user's client", () => {
     await app.close();
   });
 
+  it('is not taken for down when the event loop stalls', async () => {
+    const redis = await startRedis();
+    const { command, logs } = await startReplica(redis);
+    command.force('open');
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2500);
+    await aFewExchanges();
+    expect(linesWith(logs, 'unavailable')).toEqual([]);
+  });
+
+  it('stores changes on a manual clock that nobody advances', async () => {
+    const fleet = redisFleet({ client: clientFor((await startRedis()).port), name: 'shop' });
+    const { resilience } = await startContext({ providers: [Stock], options: { fleet } });
+    const receipts = [resilience.command(KEY).force('open'), resilience.command(KEY).reset()];
+    expect(await Promise.all(receipts.map(({ delivery }) => delivery))).toEqual([
+      'stored',
+      'stored',
+    ]);
+  });
+
   it('does not replay a change over a newer one after a restart', async () => {
     const redis = await startRedis();
     const [a, b] = await startReplicas(redis, 2);

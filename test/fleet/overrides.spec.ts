@@ -42,8 +42,8 @@ describe.skipIf(!redisProgram)('overrides in a fleet', () => {
     await a.command.configure({ timeout: 250 }, { for: '1h' }).delivery;
     await a.app.close();
 
-    const b = await startReplica(redis);
-    await eventually(() => [b.command.forced, b.command.options.timeout]).toEqual(['open', 250]);
+    const b = await startReplica(redis, { client: a.client });
+    expect([b.command.forced, b.command.options.timeout]).toEqual(['open', 250]);
     expect(linesWith(b.logs, 'Fleet "shop"').toSorted()).toEqual([
       expect.stringMatching(/^warn .*stock.configure\({"timeout":250}\) from pod-a, for 3\d{3} s/),
       expect.stringMatching(/^warn .*an override is in force: stock.force\(open\) from pod-a/),
