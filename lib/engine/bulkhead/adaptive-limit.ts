@@ -24,6 +24,8 @@ const FIRST_GROWTH = 0.03;
 const GROWTH_AFTER_TIMEOUTS = 0.25;
 /** Below this load, a limit that is not full is not cut for latency alone. */
 const LIGHT_LOAD = 32;
+/** Nor for a smaller excess than this, which harms nobody. */
+const PRESSING_EXCESS = Math.log(1.4);
 /** Full windows between checks that the unloaded latency was not itself measured under load. */
 const FIRST_PROBE = 3;
 const PROBE_INTERVAL = 40;
@@ -128,7 +130,7 @@ export class AdaptiveLimit {
     const isLow = latency < this.unloaded;
     const isFull = load >= Math.floor(this.estimate) * 0.9;
     const follows = experiment && this.latencyFollowed(experiment.before, window);
-    this.wasSlow = excess > 0;
+    this.wasSlow = excess > PRESSING_EXCESS;
     // The lowest of many windows is low partly by luck, hence the margin.
     this.unloaded = Math.min(this.unloaded, latency + error * 2);
     if (follows !== undefined) this.experiment = undefined;
