@@ -1,6 +1,6 @@
 import { describe, expect, it, vi } from 'vitest';
 import { PLATFORMS, startApp } from '../support/app.js';
-import { allow, joinFleet, post, trip } from './support.js';
+import { allow, post, trip } from './support.js';
 
 describe.each(PLATFORMS)('the admin routes on %s', (platform) => {
   const key = 'GET /rates?x=1';
@@ -99,8 +99,7 @@ describe.each(PLATFORMS)('the admin routes on %s', (platform) => {
   });
 
   it('tell the operator how far a change reached', async () => {
-    const { act, app, command, logs } = await start();
-    joinFleet(app, {});
+    const { act, command, logs } = await start();
     const force = vi.spyOn(command, 'force');
     force.mockReturnValueOnce({ delivery: Promise.resolve('stored') });
     expect((await act('release')).body.message).toBe(`${key} was released on every replica`);

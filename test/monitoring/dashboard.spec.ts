@@ -163,6 +163,9 @@ describe.skipIf(!executablePath)('the dashboard', { timeout: 90_000 }, () => {
     server.listen(port, '127.0.0.1');
     await expectKeys(page, ['before', 'since']);
     expect(await page.getByRole('alert').count()).toBe(0);
+
+    await page.evaluate("Object.defineProperty(document, 'hidden', { value: true })");
+    await expect.poll(() => page.title(), PATIENTLY).toBe('Paused · Breakwater');
   });
 
   it('shows names as text, fits a phone, and has no actions without admin', async () => {

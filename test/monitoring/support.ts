@@ -102,6 +102,7 @@ export function joinFleet(
     name: 'orders',
     replica: 'pod-a',
     connected: true,
+    catchUp: async () => {},
     others: () =>
       Object.entries(others).map(([replica, other]) => ({
         replica,

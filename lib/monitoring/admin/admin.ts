@@ -6,14 +6,13 @@ import { ResilienceConfigError } from '../../errors.js';
 import { forcedState, policySchema } from '../../options/command-schema.js';
 import { parseOrThrow } from '../../options/mistakes.js';
 import { duration, name, section } from '../../options/schema-parts.js';
-import { FleetView } from '../snapshot/fleet-view.js';
 import type { AdminAction, AdminReply } from './admin-reply.js';
 
 interface Change {
   readonly key: string | undefined;
   /** Completes the sentence that starts with the command's key. */
   readonly done: string;
-  apply(command: CommandHandle): Receipt | void;
+  apply(command: CommandHandle): Receipt;
 }
 
 function read<Entries extends Record<string, v.GenericSchema<unknown, unknown>>>(
@@ -69,21 +68,19 @@ const ACTIONS: Record<AdminAction, (body: unknown) => Change> = {
 /** Carries out what an operator asks for, and logs it. */
 @Injectable()
 export class Admin {
-  constructor(
-    private readonly registry: CommandRegistry,
-    private readonly view: FleetView,
-  ) {}
+  constructor(private readonly registry: CommandRegistry) {}
 
   async perform(action: string, body: unknown, from: string): Promise<AdminReply> {
     const { command, done, receipt } = this.apply(action, body);
     const { log } = this.registry.engine;
     log.warn(`${command.key} ${done} by an admin request from ${JSON.stringify(from)}`);
 
-    const delivery = (await receipt?.delivery) ?? 'local';
+    const delivery = await receipt.delivery;
     const reach = {
-      local: this.view.source === undefined ? '' : ' on this replica only',
+      local: '',
       stored: ' on every replica',
-      failed: ' on this replica only: the change could not be stored for the fleet',
+      failed:
+        ' on this replica only: the change could not be stored for the fleet, and will be tried again',
     };
     const { key, state, forced } = command;
     const message = `${key} ${done}${reach[delivery]}`;
@@ -94,7 +91,7 @@ export class Admin {
   private apply(
     action: string,
     body: unknown,
-  ): { command: CommandHandle; done: string; receipt: Receipt | undefined } {
+  ): { command: CommandHandle; done: string; receipt: Receipt } {
     if (!Object.hasOwn(ACTIONS, action)) {
       throw new NotFoundException(`The actions are ${Object.keys(ACTIONS).join(', ')}`);
     }
@@ -102,7 +99,7 @@ export class Admin {
       const change = ACTIONS[action as AdminAction](body);
       const command = this.registry.find(required('key', change.key));
       if (command === undefined) throw new NotFoundException('This replica has no such command');
-      return { command, done: change.done, receipt: change.apply(command) ?? undefined };
+      return { command, done: change.done, receipt: change.apply(command) };
     } catch (error) {
       if (!(error instanceof ResilienceConfigError)) throw error;
       throw new BadRequestException(error.mistakes.join('; '));

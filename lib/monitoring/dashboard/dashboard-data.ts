@@ -28,16 +28,17 @@ export class DashboardData {
     private readonly adminPath: string | undefined,
   ) {}
 
-  overview(): string {
-    return this.read().overview;
+  async overview(): Promise<string> {
+    return (await this.read()).overview;
   }
 
-  detail(key: string): string | undefined {
-    const command = this.read().merged.commands.get(key);
+  async detail(key: string): Promise<string | undefined> {
+    const command = (await this.read()).merged.commands.get(key);
     return command && JSON.stringify(commandDetail(command, this.registry.find(key)));
   }
 
-  private read(): Reading {
+  private async read(): Promise<Reading> {
+    await this.view.catchUp();
     const now = this.clock.now();
     if (this.reading !== undefined && now < this.reading.expiresAt) return this.reading;
     const { source } = this.view;

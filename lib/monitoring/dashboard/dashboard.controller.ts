@@ -18,14 +18,14 @@ export function dashboardController({ path, Decorated }: Endpoint): Type {
 
     @Decorated
     @Get('overview')
-    overview(@Res() response: PlatformResponse): void {
-      sendJson(response, this.data.overview());
+    async overview(@Res() response: PlatformResponse): Promise<void> {
+      sendJson(response, await this.data.overview());
     }
 
     @Decorated
     @Get('command')
-    command(@Query('key') key: string, @Res() response: PlatformResponse): void {
-      const detail = this.data.detail(key);
+    async command(@Query('key') key: string, @Res() response: PlatformResponse): Promise<void> {
+      const detail = await this.data.detail(key);
       if (detail === undefined) throw new NotFoundException('There is no such command');
       sendJson(response, detail);
     }

@@ -17,16 +17,12 @@ function inert(name: string): string {
 // Turbine adds up every number, and readers divide by `reportingHosts`. So a figure that already
 // describes the whole fleet, such as a percentile, is multiplied by the number of hosts.
 
-function mean({ sum: total, count }: Histogram, hosts: number): number {
-  return count === 0 ? 0 : Math.round(total / count) * hosts;
-}
-
-function percentiles(histogram: Histogram, hosts: number): Record<string, number> {
+function latencies(histogram: Histogram, hosts: number): { mean: number; table: object } {
   const table: Record<string, number> = {};
   for (const percent of PERCENTILES) {
     table[percent] = Math.round(percentile(histogram, percent)) * hosts;
   }
-  return table;
+  return { mean: Math.round(histogram.sum / (histogram.count || 1)) * hosts, table };
 }
 
 /** The Hystrix Dashboard compares this with `reportingHosts` and 0, and else prints it. */
@@ -37,20 +33,14 @@ function openOn({ parts }: Merged<CommandSnapshot>): boolean | number | string {
 }
 
 function commandEvent(command: Merged<CommandSnapshot>, slots: number, time: number): object {
-  const {
-    key,
-    group,
-    recent,
-    settings,
-    forced,
-    runningLatency,
-    totalLatency = runningLatency,
-  } = command.whole;
+  const { key, group, recent, settings, forced, runningLatency, totalLatency } = command.whole;
   const hosts = command.parts.length;
   const count = (...names: CounterName[]): number => sum(names, (name) => recent[name]);
   // Hystrix's health counts include rejections, although the circuit here does not.
   const errors = count('failure', 'timeout', 'rejected');
   const requests = errors + count('success');
+  const running = latencies(runningLatency, hosts);
+  const total = totalLatency ? latencies(totalLatency, hosts) : running;
   const timeout = Math.round(settings.timeout ?? UNLIMITED);
   return {
     type: 'HystrixCommand',
@@ -84,10 +74,10 @@ function commandEvent(command: Merged<CommandSnapshot>, slots: number, time: num
     rollingCountTimeout: count('timeout'),
     currentConcurrentExecutionCount: command.whole.active,
     rollingMaxConcurrentExecutionCount: command.whole.peak,
-    latencyExecute_mean: mean(runningLatency, hosts),
-    latencyExecute: percentiles(runningLatency, hosts),
-    latencyTotal_mean: mean(totalLatency, hosts),
-    latencyTotal: percentiles(totalLatency, hosts),
+    latencyExecute_mean: running.mean,
+    latencyExecute: running.table,
+    latencyTotal_mean: total.mean,
+    latencyTotal: total.table,
     propertyValue_circuitBreakerRequestVolumeThreshold: settings.circuit?.minimumCalls ?? 0,
     propertyValue_circuitBreakerSleepWindowInMilliseconds: Math.round(
       settings.circuit?.openFor ?? 0,

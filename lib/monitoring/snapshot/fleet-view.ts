@@ -10,7 +10,7 @@ export interface ReplicaSnapshot {
   readonly snapshot: Snapshot;
 }
 
-/** What a fleet knows of its other replicas. Reading it never waits. */
+/** What a fleet knows of its other replicas. */
 export interface FleetSource {
   readonly name: string;
   /** This replica's own name. */
@@ -18,6 +18,8 @@ export interface FleetSource {
   readonly connected: boolean;
   /** The latest snapshot of every other live replica. */
   others(): readonly ReplicaSnapshot[];
+  /** Fetches the others if it is not already following them. It never rejects, or waits long. */
+  catchUp(): Promise<void>;
 }
 
 /** Where a fleet and the views meet, so that neither depends on the other. */
@@ -39,6 +41,12 @@ export class FleetView {
 
   own(): ReplicaSnapshot {
     return { replica: this.source?.replica ?? '', snapshot: this.snapshots.take() };
+  }
+
+  /** Behind a load balancer, any request may be the first that this replica gets from a viewer. */
+  async catchUp(): Promise<void> {
+    this.watchedUntil = this.clock.now() + WATCHED_FOR;
+    await this.source?.catchUp();
   }
 
   /** Every replica, this one first. */

@@ -102,6 +102,7 @@ const instance = v.object({
 
 const service = v.object({ name: v.string(), instances: v.array(instance) });
 
+/** A stored format: during a deploy two releases read each other's, so new fields must be optional. */
 export const snapshotSchema = v.object({
   commands: v.array(command),
   groups: v.array(group),
