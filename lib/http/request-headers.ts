@@ -35,7 +35,8 @@ export function headersFor(
   common: RequestHeaders,
   timeLeft: number,
 ): RequestHeaders {
-  const headers = { ...common };
+  // Adding to a spread copy is several times slower in V8.
+  const headers: RequestHeaders = Object.assign({}, common);
   if (host !== undefined) headers.host ??= host;
   if (authorization !== undefined) headers.authorization ??= authorization;
   if (timeLeft < Infinity) {

@@ -1,3 +1,5 @@
+import { unescape } from 'node:querystring';
+
 const FAILURES_TO_EJECT = 3;
 const EJECTION_STEP = 10_000;
 const LONGEST_EJECTION = 30_000;
@@ -20,13 +22,13 @@ export function addressOf(baseUrl: string): Address {
   const url = URL.canParse(baseUrl) ? new URL(baseUrl) : undefined;
   if (url === undefined || !/^https?:$/.test(url.protocol) || url.search !== '')
     throw new TypeError('An instance needs an http or https URL with no query');
-  const credentials = decodeURIComponent(`${url.username}:${url.password}`);
-  return {
-    origin: url.origin,
-    basePath: url.pathname.replace(/\/$/, ''),
-    authorization:
-      credentials === ':' ? undefined : `Basic ${Buffer.from(credentials).toString('base64')}`,
-  };
+  const basePath = url.pathname.replace(/\/$/, '');
+  return { origin: url.origin, basePath, authorization: basicAuthIn(url) };
+}
+
+export function basicAuthIn({ username, password }: URL): string | undefined {
+  if (username === '' && password === '') return undefined;
+  return `Basic ${Buffer.from(unescape(`${username}:${password}`)).toString('base64')}`;
 }
 
 export function urlOf({ origin, basePath }: Address): string {

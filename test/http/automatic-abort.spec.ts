@@ -1,12 +1,13 @@
 import { HttpModule, HttpService } from '@nestjs/axios';
-import { Injectable } from '@nestjs/common';
+import { Injectable, Module } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
 import axios from 'axios';
-import { CommandTimeoutError, detached, Resilient } from 'nestjs-breakwater';
+import { CommandTimeoutError, detached, ResilienceModule, Resilient } from 'nestjs-breakwater';
 import { getEventListeners } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { firstValueFrom, Observable } from 'rxjs';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { startContext } from '../support/app.js';
 import {
   deadUrl,
@@ -72,11 +73,17 @@ describe.each(Object.entries(MODULES))('with %s', (_, module) => {
         this.answer = (await this.axios.get(dead.href)).data;
       }
     }
-    const { app } = await startContext({
-      imports: [module()],
-      providers: [Early],
-      options: { services: { [dead.hostname]: { urls: [upstream.url] } } },
+    @Module({ imports: [module()], providers: [Early] })
+    class Feature {}
+    const services = { [dead.hostname]: { urls: [upstream.url] } };
+    const resilience = ResilienceModule.forRootAsync({ useFactory: () => sleep(20, { services }) });
+    @Module({ imports: [Feature, resilience] })
+    class Root {}
+    const app = await NestFactory.createApplicationContext(Root, {
+      logger: false,
+      abortOnError: false,
     });
+    onTestFinished(() => app.close());
     expect(app.get(Early).answer).toBe('ok');
   });
 });

@@ -37,6 +37,12 @@ it('keeps the base URL, the parameters and the headers of the request', async ()
   ]);
 });
 
+it('sends the credentials in its URL', async () => {
+  const { axios, stubs } = await start([json('ok')]);
+  await axios.get('http://ann:a%40b@shop/');
+  expect(stubs[0]!.seen[0]!.headers.authorization).toBe(`Basic ${btoa('ann:a@b')}`);
+});
+
 it('leaves other hosts alone', async () => {
   const other = await startUpstream();
   const { axios, resilience } = await start([hang]);

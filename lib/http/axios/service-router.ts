@@ -11,6 +11,7 @@ import type {
 import { CommandRegistry } from '../../commands/command-registry.js';
 import { scopes, type RunningAttempt } from '../../engine/scope.js';
 import { balance } from '../../services/balance.js';
+import { basicAuthIn } from '../../services/instance.js';
 import { ServiceDirectory } from '../../services/service-directory.js';
 import type { Service } from '../../services/service.js';
 import { Connections } from '../connections.js';
@@ -20,6 +21,11 @@ import { AxiosRequest } from './axios-request.js';
 import { HttpServiceHook } from './http-service-hook.js';
 
 type AdapterChoice = AxiosRequestConfig['adapter'];
+
+interface Target {
+  readonly service: Service;
+  readonly url: URL;
+}
 
 const IDEMPOTENT = ['get', 'head', 'options', 'put', 'delete', 'query'];
 
@@ -34,7 +40,6 @@ const wrappedAdapters = new WeakMap<object, AdapterChoice>();
 export class ServiceRouter {
   /** Axios has a CommonJS and an ESM build. This is the one that `@nestjs/axios` has loaded. */
   private readonly axios = new HttpService().axiosRef as AxiosStatic;
-  private readonly withoutDefaults = new this.axios.Axios({});
 
   constructor(
     hook: HttpServiceHook,
@@ -65,29 +70,34 @@ export class ServiceRouter {
     return { ...given, adapter };
   }
 
-  private targetOf(config: AxiosRequestConfig): { service: Service; path: string } | undefined {
-    const { url, baseURL, allowAbsoluteUrls } = config;
-    const full = baseURL ? this.withoutDefaults.getUri({ url, baseURL, allowAbsoluteUrls }) : url;
+  private targetOf({ url, baseURL, allowAbsoluteUrls }: AxiosRequestConfig): Target | undefined {
+    // An instance with no defaults, since the adapter adds the default parameters.
+    const full = baseURL
+      ? new this.axios.Axios({}).getUri({ url, baseURL, allowAbsoluteUrls })
+      : url;
     if (full === undefined || !URL.canParse(full)) return undefined;
-    const { hostname, pathname, search } = new URL(full);
-    const service = this.directory.find(hostname);
-    return service && { service, path: pathname + search };
+    const parsed = new URL(full);
+    const service = this.directory.find(parsed.hostname);
+    return service && { service, url: parsed };
   }
 
   private async sendBalanced(
-    { service, path }: { service: Service; path: string },
+    { service, url }: Target,
     config: InternalAxiosRequestConfig,
     adapter: AxiosAdapter,
     attempt: RunningAttempt | undefined,
     deadline: number,
   ): Promise<AxiosResponse> {
-    const headers = await headersFrom([service.settings.headers]);
+    const headers = await headersFrom([
+      service.settings.headers,
+      { authorization: basicAuthIn(url) },
+    ]);
     this.hooks.apply(headers);
     const request = new AxiosRequest(attempt, {
       service,
       config,
       adapter,
-      path,
+      path: url.pathname + url.search,
       headers,
       deadline,
       httpsAgent: this.connections.httpsAgentFor(service),
