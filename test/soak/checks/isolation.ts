@@ -1,0 +1,69 @@
+// Two long measurements would compare the machine's moods. So this takes many short pairs, one
+// window with the product service healthy and one with it hung, in alternating order, and judges
+// the median of their ratios. Each hung window starts with closed circuits and goes through the
+// whole outage (full bulkheads, queues, timeouts, opening), so what the library does to the
+// neighbour shows in every pair, while a hiccup spoils only one. The neighbour's dependency
+// answers at once, so no padding hides a delay.
+import { median } from '../../bench/harness.js';
+import { adminAll } from '../admin.js';
+import type { Load, Result } from '../load.js';
+import { NEIGHBOUR, PRODUCT_ROUTES } from '../routes.js';
+import type { System } from '../system.js';
+import { unless, type Check } from './check.js';
+
+const GOAL = 2;
+const WINDOW = 1200;
+const REQUESTS_PER_SECOND = 200;
+/** Pairs are added until this many more fall on one side of the goal than on the other. */
+const CLEAR_LEAD = 5;
+const MOST_EXTRA_PAIRS = 20;
+
+/** A quick fallback must not pass for a quick answer. */
+function p99(results: Result[]) {
+  const times = results.map((result) =>
+    result.verdict === 'real' ? result.milliseconds : Infinity,
+  );
+  return times.sort((a, b) => a - b)[Math.ceil(times.length * 0.99) - 1]!;
+}
+
+async function measure(system: System, load: Load, condition: 'healthy' | 'hung') {
+  await system.productsBecome(condition);
+  await adminAll(system, 'reset');
+  const until = AbortSignal.timeout(WINDOW);
+  const [neighbour] = await Promise.all([
+    load.run([NEIGHBOUR], REQUESTS_PER_SECOND, until),
+    load.run(Object.values(PRODUCT_ROUTES), REQUESTS_PER_SECOND, until),
+  ]);
+  return p99(neighbour);
+}
+
+export async function checkIsolation(system: System, load: Load, length: number): Promise<Check> {
+  // Small enough for the hang to fill it.
+  await adminAll(system, 'configure', { options: { bulkhead: { maxConcurrent: 25 } } });
+  const times = { healthy: [] as number[], hung: [] as number[] };
+  const ratios: number[] = [];
+  const planned = Math.ceil(length / (2 * WINDOW));
+  const lead = () => Math.abs(ratios.length - 2 * ratios.filter((ratio) => ratio > GOAL).length);
+  const order: ('healthy' | 'hung')[] = ['healthy', 'hung'];
+  while (
+    ratios.length < planned ||
+    (lead() < CLEAR_LEAD && ratios.length < planned + MOST_EXTRA_PAIRS)
+  ) {
+    for (const condition of order) times[condition].push(await measure(system, load, condition));
+    const hung = times.hung.at(-1)!;
+    ratios.push(hung === Infinity ? hung : hung / times.healthy.at(-1)!);
+    order.reverse();
+  }
+  await system.productsBecome('healthy');
+  await adminAll(system, 'clear');
+
+  const ratio = median(ratios);
+  const [healthy, hung] = [median(times.healthy), median(times.hung)];
+  return {
+    name: `A neighbour keeps its p99 within ${GOAL}x`,
+    figures: `${ratio.toFixed(2)}x over ${ratios.length} pairs: ${hung.toFixed(1)} ms beside a hang, ${healthy.toFixed(1)} ms otherwise`,
+    faults: [
+      ...unless(ratio <= GOAL, `the ratios were ${ratios.map((one) => one.toFixed(1)).join(' ')}`),
+    ],
+  };
+}
