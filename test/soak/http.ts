@@ -27,7 +27,9 @@ export function open(url: string, { json, headers, signal }: SendOptions = {}) {
       headers: { ...headers, ...(json && { 'content-type': 'application/json' }) },
       signal: signal ?? AbortSignal.timeout(PATIENCE),
     };
-    request(url, options, resolve).on('error', (error) => reject(new Error(`${url}: ${error.message}`))).end(JSON.stringify(json));
+    request(url, options, resolve)
+      .on('error', (error) => reject(new Error(`${url}: ${error.message}`)))
+      .end(JSON.stringify(json));
   });
 }
 

@@ -1,11 +1,14 @@
 import { send, type SendOptions } from './http.js';
 import { ID_HEADER } from './programs/messages.js';
 import type { Random } from './random.js';
-import type { Route, Verdict } from './routes.js';
+import { PRODUCT_ROUTES, type Route, type Verdict } from './routes.js';
 import type { System } from './system.js';
 import { pause } from './time.js';
 
-const MOST_IN_FLIGHT = 1000;
+const MOST_IN_FLIGHT = 250;
+/** Of what the machine can serve. Near all of it, latency would tell only of the queue for the CPU. */
+const UTILISATION = 0.4;
+const LOWEST_RATE = 100;
 
 export interface Result {
   id: string;
@@ -53,6 +56,18 @@ export class Load {
     const result = { id, route, milliseconds: performance.now() - start, ...outcome } as Result;
     this.results.push(result);
     return result;
+  }
+
+  /** The wanted requests a second, or fewer on a machine that is too slow or too busy for them. */
+  async affordable(wanted: number) {
+    const routes = this.random.for('capacity').deck(Object.values(PRODUCT_ROUTES));
+    const second = AbortSignal.timeout(1000);
+    const before = this.sent;
+    const caller = async () => {
+      while (!second.aborted) await this.call(routes.next().value);
+    };
+    await Promise.all(Array.from({ length: 8 }, caller));
+    return Math.min(wanted, Math.max(LOWEST_RATE, Math.round((this.sent - before) * UTILISATION)));
   }
 
   /**

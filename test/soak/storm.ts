@@ -63,9 +63,10 @@ export class Storm {
 
   /** It leaves every instance healthy and no override in force. */
   async blow(milliseconds: number, random: Random) {
+    const rate = await this.load.affordable(REQUESTS_PER_SECOND);
     const until = AbortSignal.timeout(milliseconds);
     await Promise.all([
-      this.load.run(ALL_ROUTES, REQUESTS_PER_SECOND, until, IMPATIENT_PERCENT),
+      this.load.run(ALL_ROUTES, rate, until, IMPATIENT_PERCENT),
       this.breakInstances(random.for('faults'), until),
       this.operate(random.for('operator'), until),
       ...[1, 2, 3].map((viewer) => this.view(random.for(`viewer ${viewer}`), until)),

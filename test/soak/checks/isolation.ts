@@ -13,7 +13,10 @@ import { unless, type Check } from './check.js';
 
 const GOAL = 2;
 const WINDOW = 1200;
-const REQUESTS_PER_SECOND = 200;
+/** Half go to the neighbour. */
+const REQUESTS_PER_SECOND = 400;
+/** Twice a p99 above this would hide a neighbour that waits for the hung calls' timeouts. */
+const SLOWEST_BASELINE = 200;
 /** Pairs are added until this many more fall on one side of the goal than on the other. */
 const CLEAR_LEAD = 5;
 const MOST_EXTRA_PAIRS = 20;
@@ -26,20 +29,22 @@ function p99(results: Result[]) {
   return times.sort((a, b) => a - b)[Math.ceil(times.length * 0.99) - 1]!;
 }
 
-async function measure(system: System, load: Load, condition: 'healthy' | 'hung') {
+async function measure(system: System, load: Load, rate: number, condition: 'healthy' | 'hung') {
   await system.productsBecome(condition);
   await adminAll(system, 'reset');
   const until = AbortSignal.timeout(WINDOW);
   const [neighbour] = await Promise.all([
-    load.run([NEIGHBOUR], REQUESTS_PER_SECOND, until),
-    load.run(Object.values(PRODUCT_ROUTES), REQUESTS_PER_SECOND, until),
+    load.run([NEIGHBOUR], rate / 2, until),
+    load.run(Object.values(PRODUCT_ROUTES), rate / 2, until),
   ]);
   return p99(neighbour);
 }
 
 export async function checkIsolation(system: System, load: Load, length: number): Promise<Check> {
+  const rate = await load.affordable(REQUESTS_PER_SECOND);
   // Small enough for the hang to fill it.
-  await adminAll(system, 'configure', { options: { bulkhead: { maxConcurrent: 25 } } });
+  const bulkhead = { maxConcurrent: Math.ceil(rate / 16) };
+  await adminAll(system, 'configure', { options: { bulkhead } });
   const times = { healthy: [] as number[], hung: [] as number[] };
   const ratios: number[] = [];
   const planned = Math.ceil(length / (2 * WINDOW));
@@ -49,7 +54,8 @@ export async function checkIsolation(system: System, load: Load, length: number)
     ratios.length < planned ||
     (lead() < CLEAR_LEAD && ratios.length < planned + MOST_EXTRA_PAIRS)
   ) {
-    for (const condition of order) times[condition].push(await measure(system, load, condition));
+    for (const condition of order)
+      times[condition].push(await measure(system, load, rate, condition));
     const hung = times.hung.at(-1)!;
     ratios.push(hung === Infinity ? hung : hung / times.healthy.at(-1)!);
     order.reverse();
@@ -61,8 +67,9 @@ export async function checkIsolation(system: System, load: Load, length: number)
   const [healthy, hung] = [median(times.healthy), median(times.hung)];
   return {
     name: `A neighbour keeps its p99 within ${GOAL}x`,
-    figures: `${ratio.toFixed(2)}x over ${ratios.length} pairs: ${hung.toFixed(1)} ms beside a hang, ${healthy.toFixed(1)} ms otherwise`,
+    figures: `${ratio.toFixed(2)}x over ${ratios.length} pairs at ${rate}/s: ${hung.toFixed(1)} ms beside a hang, ${healthy.toFixed(1)} ms otherwise`,
     faults: [
+      ...unless(healthy <= SLOWEST_BASELINE, 'it is too slow without a hang to tell'),
       ...unless(ratio <= GOAL, `the ratios were ${ratios.map((one) => one.toFixed(1)).join(' ')}`),
     ],
   };
