@@ -49,7 +49,9 @@ export class Deliveries {
   confirm(isUnsent: (changeId: string) => boolean, { sentAt, ranAt }: Exchange): void {
     for (const delivery of this.pending) {
       const { changeId, madeAt, stamp } = delivery;
-      if (madeAt <= sentAt && stamp < ranAt && !isUnsent(changeId)) delivery.settle('stored');
+      // Any further ahead, and a clock has jumped.
+      const isJustAhead = stamp >= ranAt && stamp < ranAt + PATIENCE / 2;
+      if (madeAt <= sentAt && !isJustAhead && !isUnsent(changeId)) delivery.settle('stored');
     }
   }
 

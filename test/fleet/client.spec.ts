@@ -7,7 +7,7 @@ import { freePort } from '../support/free-port.js';
 import {
   aFewExchanges,
   clientFor,
-  eventually,
+  expectSoon,
   KEY,
   linesWith,
   redisProgram,
@@ -26,7 +26,7 @@ async function expectSharing(a: Replica, b: Replica) {
     await replica.call(3);
   }
   a.command.configure({ timeout: 70 });
-  await eventually(() => [b.command.state, b.command.options.timeout]).toEqual(['open', 70]);
+  await expectSoon(() => [b.command.state, b.command.options.timeout]).toEqual(['open', 70]);
 }
 
 describe('the fleet option', () => {
@@ -135,10 +135,10 @@ describe.skipIf(!redisProgram)("the user's client", () => {
     b.command.force('closed');
     const reconnect = await a.cutOff();
     await redis.start();
-    await eventually(() => redis.admin.dbsize()).toBe(1);
+    await expectSoon(() => redis.admin.dbsize()).toBe(1);
     await reconnect();
 
-    await eventually(() => a.command.forced).toBe('closed');
+    await expectSoon(() => a.command.forced).toBe('closed');
     expect(b.openings).toEqual([]);
   });
 
@@ -152,7 +152,7 @@ describe.skipIf(!redisProgram)("the user's client", () => {
     await redis.start();
 
     (await startReplica(redis)).command.force('open');
-    await eventually(() => a.command.forced).toBe('open');
+    await expectSoon(() => a.command.forced).toBe('open');
   });
 
   it('may be down at boot: changes made meanwhile keep their time and lifetime', async () => {
@@ -167,7 +167,7 @@ describe.skipIf(!redisProgram)("the user's client", () => {
     await redis.start();
 
     for (const { command } of [early, late]) {
-      await eventually(() => command.options).toMatchObject({
+      await expectSoon(() => command.options).toMatchObject({
         timeout: 30,
         maxConcurrentFallbacks: 2,
       });
@@ -182,7 +182,7 @@ describe.skipIf(!redisProgram)("the user's client", () => {
     expect(linesWith(b.logs, 'Redis is unavailable (OOM')).toHaveLength(1);
 
     await redis.admin.config('SET', 'maxmemory', 0);
-    await eventually(() => b.command.forced).toBe('open');
+    await expectSoon(() => b.command.forced).toBe('open');
   });
 
   it('may be a Cluster, whatever the name holds', { timeout: 60_000 }, async () => {
@@ -200,7 +200,7 @@ describe.skipIf(!redisProgram)("the user's client", () => {
       }
     }
     for (const { admin } of nodes)
-      await eventually(() => admin.cluster('INFO')).toContain('state:ok');
+      await expectSoon(() => admin.cluster('INFO')).toContain('state:ok');
 
     const [seed] = nodes;
     const start = (name: string) => {

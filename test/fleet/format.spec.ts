@@ -4,7 +4,7 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import type { RedisServer } from '../programs/fleet/redis-server.js';
 import {
   aFewExchanges,
-  eventually,
+  expectSoon,
   linesWith,
   redisProgram,
   startRedis,
@@ -63,7 +63,7 @@ describe.skipIf(!redisProgram)('the stored format', () => {
     const { command, resilience, logs } = await startReplica(redis);
 
     const kept = async () => (await redis.admin.hkeys(OVERRIDES)).toSorted();
-    await eventually(kept).toEqual(['#revision', 'b', 'c', 'd', 'g']);
+    await expectSoon(kept).toEqual(['#revision', 'b', 'c', 'd', 'g']);
     expect(command.forced).toBe('open');
     expect(command.options).toMatchObject({
       timeout: 250,
@@ -106,7 +106,7 @@ describe.skipIf(!redisProgram)('the stored format', () => {
     replica.stock.isBroken = true;
     await replica.call(3);
 
-    await eventually(() => replica.command.state).toBe('open');
+    await expectSoon(() => replica.command.state).toBe('open');
     const stored = JSON.parse((await redis.admin.hget(CIRCUITS, 'stock'))!);
     expect(stored).toEqual({
       v: 1,
@@ -126,13 +126,13 @@ describe.skipIf(!redisProgram)('the stored format', () => {
     const turn = `{"v":1,"at":${at},"by":"old","seen":${at},"running":true,"ends":${at + 60_000}}`;
     await redis.admin.hset(TRIALS, 'stock', turn);
     const { command, stock } = await startReplica(redis, { circuit: { ...circuit, openFor: 500 } });
-    await eventually(() => command.state).toBe('half-open');
+    await expectSoon(() => command.state).toBe('half-open');
     await stock.check();
     await aFewExchanges();
     expect(await stock.check()).toBe('fallback');
 
     await redis.admin.del(TRIALS);
-    await eventually(() => stock.check()).toBe('real');
+    await expectSoon(() => stock.check()).toBe('real');
   });
 
   it('reads version 1 snapshots, past unreadable ones', async () => {
@@ -144,7 +144,7 @@ describe.skipIf(!redisProgram)('the stored format', () => {
       c: '{"v":1,"at":NOW,"name":"broken","gzip":"AAAA"}',
     });
 
-    await eventually(viewer.replicaNames).toEqual(['old', 'viewer']);
+    await expectSoon(viewer.replicaNames).toEqual(['old', 'viewer']);
     expect((await viewer.get('command?key=rates')).totals).toMatchObject({ success: 70 });
     await aFewExchanges();
     expect(linesWith(viewer.logs, 'snapshot is skipped')).toEqual([

@@ -3,7 +3,7 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { startContext } from '../support/app.js';
 import {
   aFewExchanges,
-  eventually,
+  expectSoon,
   KEY,
   keyOf,
   linesWith,
@@ -24,13 +24,13 @@ describe.skipIf(!redisProgram)('overrides in a fleet', () => {
     expect(a.command.state).toBe('open');
     expect(await receipt.delivery).toBe('stored');
     a.command.configure({ timeout: '3s', circuitBreaker: { failureRate: 10 } });
-    await eventually(() => b.command.options.timeout).toBe(3000);
+    await expectSoon(() => b.command.options.timeout).toBe(3000);
     expect(b.command.options.circuitBreaker).toMatchObject({ failureRate: 10 });
     expect(await b.stock.check()).toBe('fallback');
     expect(await stranger.stock.check()).toBe('real');
 
     b.command.clearOverrides();
-    await eventually(() => a.command.forced).toBeUndefined();
+    await expectSoon(() => a.command.forced).toBeUndefined();
     expect(a.command.options.timeout).toBe(1000);
   });
 
@@ -57,7 +57,7 @@ describe.skipIf(!redisProgram)('overrides in a fleet', () => {
     await a.resilience.run(rates, () => 'real');
     a.resilience.command('rates').force('open');
 
-    await eventually(() => linesWith(b.logs, 'rates.force(open)')).toHaveLength(1);
+    await expectSoon(() => linesWith(b.logs, 'rates.force(open)')).toHaveLength(1);
     expect(await b.resilience.run(rates, () => 'real')).toBe('fallback');
   });
 
@@ -68,12 +68,12 @@ describe.skipIf(!redisProgram)('overrides in a fleet', () => {
     a.command.configure({ timeout: 300 });
     a.command.configure({ timeout: 900 }, { for: '3s' });
     a.command.force('open', { for: '3s' });
-    await eventually(() => [b.command.forced, b.command.options.timeout]).toEqual(['open', 900]);
+    await expectSoon(() => [b.command.forced, b.command.options.timeout]).toEqual(['open', 900]);
 
-    await eventually(() => b.command.forced).toBeUndefined();
+    await expectSoon(() => b.command.forced).toBeUndefined();
     const c = await startReplica(redis);
     for (const { command } of [a, b, c]) {
-      await eventually(() => [command.forced, command.options.timeout]).toEqual([undefined, 300]);
+      await expectSoon(() => [command.forced, command.options.timeout]).toEqual([undefined, 300]);
     }
   });
 
@@ -88,7 +88,7 @@ describe.skipIf(!redisProgram)('overrides in a fleet', () => {
     vi.useRealTimers();
 
     await aFewExchanges();
-    await eventually(() => [a.command.forced, b.command.forced]).toEqual(['open', 'open']);
+    await expectSoon(() => [a.command.forced, b.command.forced]).toEqual(['open', 'open']);
   });
 
   it('lets a change made right after another was stored outrank it', async () => {
@@ -105,7 +105,7 @@ describe.skipIf(!redisProgram)('overrides in a fleet', () => {
       await replicas[(timeout + 1) % 3]!.command.configure({ timeout: timeout + 1 }).delivery;
       expect((await storedTimeouts()).at(-1)).toBe(timeout + 1);
     }
-    await eventually(storedTimeouts).toEqual([60]);
+    await expectSoon(storedTimeouts).toEqual([60]);
   });
 
   it('keeps both of two changes made at once, and agrees on an option that both set', async () => {
@@ -115,7 +115,7 @@ describe.skipIf(!redisProgram)('overrides in a fleet', () => {
     b.command.configure({ timeout: 400, circuitBreaker: { openFor: '9s' } });
 
     for (const { command } of [a, b]) {
-      await eventually(() => command.options.circuitBreaker).toMatchObject({
+      await expectSoon(() => command.options.circuitBreaker).toMatchObject({
         minimumCalls: 5,
         openFor: 9000,
       });
@@ -136,7 +136,7 @@ describe.skipIf(!redisProgram)('overrides in a fleet', () => {
     await a.resilience.command('reserve').configure({ timeout: 50 }).delivery;
 
     const b = await startReplica(redis);
-    await eventually(() => b.resilience.command('reserve').options.timeout).toBe(50);
+    await expectSoon(() => b.resilience.command('reserve').options.timeout).toBe(50);
     expect(a.command.options.bulkhead).toMatchObject({ maxConcurrent: 5 });
     expect(b.command.options.bulkhead).toMatchObject({ maxConcurrent: 5 });
   });
@@ -158,10 +158,10 @@ describe.skipIf(!redisProgram)('overrides in a fleet', () => {
       options: { commands: { [KEY]: { idempotent: false } } },
     });
     a.command.configure({ retry: { attempts: 2 }, maxConcurrentFallbacks: 3 });
-    await eventually(() => linesWith(b.logs, 'could send this write twice')).toHaveLength(1);
+    await expectSoon(() => linesWith(b.logs, 'could send this write twice')).toHaveLength(1);
     a.command.configure({ timeout: 70 });
 
-    await eventually(() => b.command.options.timeout).toBe(70);
+    await expectSoon(() => b.command.options.timeout).toBe(70);
     expect(b.command.options).toMatchObject({ retry: false, maxConcurrentFallbacks: false });
     expect(linesWith(b.logs, 'is skipped')).toHaveLength(1);
     expect(a.command.options.retry).toMatchObject({ attempts: 2 });
@@ -175,10 +175,10 @@ describe.skipIf(!redisProgram)('overrides in a fleet', () => {
     expect(b.command.state).toBe('open');
 
     expect(await a.command.reset().delivery).toBe('stored');
-    await eventually(() => b.command.state).toBe('closed');
+    await expectSoon(() => b.command.state).toBe('closed');
     await b.call(2);
     a.command.configure({ timeout: 70 });
-    await eventually(() => b.command.options.timeout).toBe(70);
+    await expectSoon(() => b.command.options.timeout).toBe(70);
     expect(b.command.state).toBe('open');
   });
 
@@ -189,7 +189,7 @@ describe.skipIf(!redisProgram)('overrides in a fleet', () => {
     await a.app.close();
 
     expect(await delivery).toBe('stored');
-    await eventually(() => b.command.forced).toBe('open');
+    await expectSoon(() => b.command.forced).toBe('open');
     expect(await a.command.force('closed').delivery).toBe('failed');
   });
 
@@ -205,7 +205,7 @@ describe.skipIf(!redisProgram)('overrides in a fleet', () => {
       expect([b.command.forced, b.command.options.timeout]).toEqual([undefined, 70]);
 
       await reconnect();
-      await eventually(() => [b.command.forced, a.command.options.timeout]).toEqual(['open', 70]);
+      await expectSoon(() => [b.command.forced, a.command.options.timeout]).toEqual(['open', 70]);
     });
 
     it('never puts its older change over a newer one', async () => {
@@ -217,7 +217,7 @@ describe.skipIf(!redisProgram)('overrides in a fleet', () => {
       await a.command.force('closed').delivery;
 
       await reconnect();
-      await eventually(() => b.command.forced).toBe('closed');
+      await expectSoon(() => b.command.forced).toBe('closed');
       await aFewExchanges();
       expect(a.command.forced).toBe('closed');
     });
@@ -226,16 +226,16 @@ describe.skipIf(!redisProgram)('overrides in a fleet', () => {
       const redis = await startRedis();
       const [a, b] = await startReplicas(redis, 2);
       a.command.force('open');
-      await eventually(() => b.command.forced).toBe('open');
+      await expectSoon(() => b.command.forced).toBe('open');
       const reconnectB = await b.cutOff();
       await a.command.clearOverrides().delivery;
       const reconnectA = await a.cutOff();
       await redis.admin.flushall();
 
       await reconnectB();
-      await eventually(() => redis.admin.exists(keyOf('overrides'))).toBe(1);
+      await expectSoon(() => redis.admin.exists(keyOf('overrides'))).toBe(1);
       await reconnectA();
-      await eventually(() => b.command.forced).toBeUndefined();
+      await expectSoon(() => b.command.forced).toBeUndefined();
       expect(a.openings).toEqual(['forced']);
     });
   });
@@ -249,7 +249,7 @@ describe.skipIf(!redisProgram)('overrides in a fleet', () => {
       await redis.admin.script('FLUSH');
 
       const b = await startReplica(redis);
-      await eventually(() => b.command.forced).toBe('open');
+      await expectSoon(() => b.command.forced).toBe('open');
       expect([a.command.forced, a.openings]).toEqual(['open', ['forced']]);
     });
 
@@ -263,7 +263,7 @@ describe.skipIf(!redisProgram)('overrides in a fleet', () => {
       await redis.start();
 
       const stored = async () => (await redis.admin.hvals(keyOf('overrides'))).join();
-      await eventually(stored).not.toContain('open');
+      await expectSoon(stored).not.toContain('open');
       expect(a.openings).toEqual(['forced']);
     });
   });

@@ -3,7 +3,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { startProgram } from '../bench/harness.js';
 import type { ReplicaInput, ReplicaStatus } from '../programs/fleet/replica.js';
 import { startStub } from '../support/stub.js';
-import { aFewExchanges, eventually, linesWith, redisProgram, startRedis } from './support.js';
+import { aFewExchanges, expectSoon, linesWith, redisProgram, startRedis } from './support.js';
 
 const PROGRAM = new URL('../../build/test/programs/fleet/replica.js', import.meta.url);
 
@@ -46,9 +46,9 @@ describe.skipIf(!redisProgram)('replicas in separate processes', { timeout: 90_0
     const isDown = ({ logs }: ReplicaStatus) =>
       linesWith(logs, 'carries on alone').length > linesWith(logs, 'answers again').length;
     const expectCallsToGoOn = async (down: boolean) => {
-      await eventually(() => each(isDown)).toEqual([down, down, down]);
+      await expectSoon(() => each(isDown)).toEqual([down, down, down]);
       const before = await each(({ real }) => real);
-      await eventually(async () =>
+      await expectSoon(async () =>
         (await each(({ real }) => real)).every((real, index) => real > before[index]! + 10),
       ).toBe(true);
     };
@@ -66,13 +66,13 @@ describe.skipIf(!redisProgram)('replicas in separate processes', { timeout: 90_0
 
     expect(await each(({ fallbacks, delayed }) => fallbacks + delayed)).toEqual([0, 0, 0]);
     await replicas.get('a')!.tell('force');
-    await eventually(states).toEqual(['open', 'open', 'open']);
+    await expectSoon(states).toEqual(['open', 'open', 'open']);
   });
 
   it('stay closed when one alone loses its dependency', async () => {
     const { faults, each, states } = await startFleet();
     faults.set('a', 'fail');
-    await eventually(states).toEqual(['open', 'closed', 'closed']);
+    await expectSoon(states).toEqual(['open', 'closed', 'closed']);
     await aFewExchanges();
 
     expect((await each(({ fallbacks }) => fallbacks)).slice(1)).toEqual([0, 0]);
@@ -81,17 +81,17 @@ describe.skipIf(!redisProgram)('replicas in separate processes', { timeout: 90_0
   it('recover when the replica that runs the trial is killed', async () => {
     const { replicas, faults, hung, each, states } = await startFleet();
     for (const name of replicas.keys()) faults.set(name, 'fail');
-    await eventually(states).toEqual(['open', 'open', 'open']);
+    await expectSoon(states).toEqual(['open', 'open', 'open']);
     await aFewExchanges();
     for (const name of replicas.keys()) faults.set(name, 'hang');
-    await eventually(() => hung).toHaveLength(1);
+    await expectSoon(() => hung).toHaveLength(1);
     await aFewExchanges();
     expect(hung).toHaveLength(1);
 
     await replicas.get(hung[0]!)!.kill();
     replicas.delete(hung[0]!);
     faults.clear();
-    await eventually(states).toEqual(['closed', 'closed']);
+    await expectSoon(states).toEqual(['closed', 'closed']);
     const followed = await each(({ logs }) => linesWith(logs, 'the fleet recovered').length);
     expect(followed.toSorted((x, y) => x - y)).toEqual([0, 1]);
   });

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import {
   aFewExchanges,
-  eventually,
+  expectSoon,
   KEY,
   keyOf,
   linesWith,
@@ -35,7 +35,7 @@ async function openFleet(count: number, circuit: object = {}) {
   const replicas = await startReplicas(redis, count, { circuit: { ...SHARED, ...circuit } });
   for (const { stock } of replicas) stock.isBroken = true;
   await Promise.all([fail(replicas[0], 5), fail(replicas[1], 5)]);
-  await eventually(() => states(replicas)).not.toContain('closed');
+  await expectSoon(() => states(replicas)).not.toContain('closed');
   for (const { stock } of replicas) stock.reached = 0;
   const stored = async () => JSON.parse((await redis.admin.hget(keyOf('circuits'), KEY))!);
   return { redis, replicas, stored };
@@ -49,7 +49,7 @@ describe.skipIf(!redisProgram)('a shared circuit', () => {
     expect(await replicas[2].stock.check()).toBe('fallback');
     expect(replicas[2].stock.reached).toBe(0);
     expect(replicas[2].openings).toEqual(["too many of the fleet's calls failed"]);
-    await eventually(() => late.command.state).toBe('open');
+    await expectSoon(() => late.command.state).toBe('open');
   });
 
   // Each replica's failures and successes. One more failure on the second replica tips each case.
@@ -67,7 +67,7 @@ describe.skipIf(!redisProgram)('a shared circuit', () => {
     expect(states(replicas)).toEqual(['closed', 'closed', 'closed']);
 
     await fail(replicas[1], 1);
-    await eventually(() => states(replicas)).toEqual(['open', 'open', 'open']);
+    await expectSoon(() => states(replicas)).toEqual(['open', 'open', 'open']);
   });
 
   it('is not shared by default', async () => {
@@ -86,7 +86,7 @@ describe.skipIf(!redisProgram)('a shared circuit', () => {
     replicas[0].resilience.command(key).configure({ circuitBreaker: SHARED });
 
     for (const { resilience } of replicas) {
-      await eventually(() => resilience.command(key).state).toBe('open');
+      await expectSoon(() => resilience.command(key).state).toBe('open');
     }
   });
 
@@ -95,21 +95,21 @@ describe.skipIf(!redisProgram)('a shared circuit', () => {
     replicas[0].command.configure({ timeout: '20s' });
     for (const { stock, command } of replicas) {
       Object.assign(stock, { isBroken: false, delay: 6000 });
-      await eventually(() => command.options.timeout).toBe(20_000);
+      await expectSoon(() => command.options.timeout).toBe(20_000);
     }
     keepCalling(replicas);
-    await eventually(() => reached(replicas)).toBe(1);
+    await expectSoon(() => reached(replicas)).toBe(1);
     await sleep(5500);
     expect(reached(replicas)).toBe(1);
 
     for (const { stock } of replicas) stock.delay = 0;
-    await eventually(() => states(replicas)).toEqual(Array(5).fill('closed'));
+    await expectSoon(() => states(replicas)).toEqual(Array(5).fill('closed'));
   });
 
   it('runs one trial in each open period while the outage lasts', async () => {
     const { replicas, stored } = await openFleet(5, { openFor: 800 });
     keepCalling(replicas);
-    await eventually(async () => (await stored()).failedTrials).toBeGreaterThanOrEqual(3);
+    await expectSoon(async () => (await stored()).failedTrials).toBeGreaterThanOrEqual(3);
     expect(reached(replicas)).toBeLessThanOrEqual((await stored()).failedTrials + 1);
   });
 
@@ -117,11 +117,11 @@ describe.skipIf(!redisProgram)('a shared circuit', () => {
     const { replicas, stored } = await openFleet(3, { openFor: 300 });
     const [broken, ...others] = replicas;
     keepCalling([broken]);
-    await eventually(async () => (await stored()).failedTrials).toBeGreaterThan(0);
+    await expectSoon(async () => (await stored()).failedTrials).toBeGreaterThan(0);
     for (const { stock } of others) stock.isBroken = false;
     keepCalling(others);
 
-    await eventually(() => states(others)).toEqual(['closed', 'closed']);
+    await expectSoon(() => states(others)).toEqual(['closed', 'closed']);
     await aFewExchanges();
     expect(states(others)).toEqual(['closed', 'closed']);
   });
@@ -132,7 +132,7 @@ describe.skipIf(!redisProgram)('a shared circuit', () => {
     const reconnect = await Promise.all([a.cutOff(), b.cutOff()]);
     c.stock.isBroken = false;
     keepCalling([c]);
-    await eventually(async () => (await stored()).state).toBe('closed');
+    await expectSoon(async () => (await stored()).state).toBe('closed');
     const recovered = await stored();
 
     const [seconds] = await redis.admin.time();
@@ -145,7 +145,7 @@ describe.skipIf(!redisProgram)('a shared circuit', () => {
     await redis.admin.hset(keyOf('counts'), { x: late, y: late });
     await redis.admin.hdel(keyOf('counts'), '#judged');
     await Promise.all(reconnect.map((back) => back()));
-    await eventually(() => states(replicas)).toEqual(['closed', 'closed', 'closed']);
+    await expectSoon(() => states(replicas)).toEqual(['closed', 'closed', 'closed']);
     await aFewExchanges();
     expect(await stored()).toEqual(recovered);
   });
@@ -155,11 +155,11 @@ describe.skipIf(!redisProgram)('a shared circuit', () => {
     const [a, b, ...absent] = await startReplicas(redis, 4, { circuit: SHARED });
     const reconnect = await Promise.all(absent.map((replica) => replica.cutOff()));
     await Promise.all([a, b, ...absent].map((replica) => fail(replica, 5)));
-    await eventually(() => states([a, b])).toEqual(['open', 'open']);
+    await expectSoon(() => states([a, b])).toEqual(['open', 'open']);
     a.command.configure({ circuitBreaker: { openFor: 100 } });
     a.stock.isBroken = false;
-    await eventually(() => a.stock.check()).toBe('real');
-    await eventually(() => b.command.state).toBe('closed');
+    await expectSoon(() => a.stock.check()).toBe('real');
+    await expectSoon(() => b.command.state).toBe('closed');
 
     await Promise.all(reconnect.map((back) => back()));
     await aFewExchanges();
@@ -171,10 +171,10 @@ describe.skipIf(!redisProgram)('a shared circuit', () => {
     redis.freeze();
     for (const { stock } of replicas) stock.isBroken = false;
     keepCalling(replicas);
-    await eventually(() => states(replicas)).toEqual(['closed', 'closed', 'closed']);
+    await expectSoon(() => states(replicas)).toEqual(['closed', 'closed', 'closed']);
 
     redis.thaw();
-    await eventually(async () => (await stored()).state).toBe('closed');
+    await expectSoon(async () => (await stored()).state).toBe('closed');
     for (const { openings } of replicas) expect(openings).toHaveLength(1);
   });
 
@@ -184,18 +184,18 @@ describe.skipIf(!redisProgram)('a shared circuit', () => {
     replicas[0].stock.isBroken = false;
 
     expect(await replicas[0].stock.check()).toBe('real');
-    await eventually(() => replicas[1].command.state).toBe('closed');
+    await expectSoon(() => replicas[1].command.state).toBe('closed');
   });
 
   it('is closed for the whole fleet by a reset, and can open again', async () => {
     const { replicas, stored } = await openFleet(3);
     replicas[2].command.reset();
-    await eventually(async () => (await stored()).state).toBe('closed');
+    await expectSoon(async () => (await stored()).state).toBe('closed');
     await aFewExchanges();
     expect(states(replicas)).toEqual(['closed', 'closed', 'closed']);
 
     await Promise.all([fail(replicas[1], 5), fail(replicas[2], 5)]);
-    await eventually(() => states(replicas)).toEqual(['open', 'open', 'open']);
+    await expectSoon(() => states(replicas)).toEqual(['open', 'open', 'open']);
   });
 
   it('does not open a replica that is forced closed', async () => {

@@ -20,7 +20,7 @@ export const keyOf = (part: string) => `breakwater:v1:{shop}:${part}`;
 /** Long enough for a few exchanges with Redis, when a test must show that nothing happens. */
 export const aFewExchanges = () => sleep(1200);
 
-export const eventually = <T>(read: () => T) =>
+export const expectSoon = <T>(read: () => T) =>
   expect.poll(read, { timeout: 15_000, interval: 20 });
 
 export async function startRedis(extraArguments?: string[]) {

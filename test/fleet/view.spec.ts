@@ -4,7 +4,7 @@ import { PLATFORMS, startApp } from '../support/app.js';
 import {
   aFewExchanges,
   clientFor,
-  eventually,
+  expectSoon,
   KEY,
   keyOf,
   redisProgram,
@@ -38,7 +38,7 @@ describe.skipIf(!redisProgram)('the fleet view', () => {
       Object.assign(slow.stock, { isBroken: true, delay: 500 });
       await Promise.all(Array.from({ length: 10 }, () => slow.call()));
 
-      await eventually(viewer.replicaNames).toEqual(['fast', 'slow', 'viewer']);
+      await expectSoon(viewer.replicaNames).toEqual(['fast', 'slow', 'viewer']);
       const { fleet, commands } = await viewer.get('overview');
       const { recent, latency } = commands.find(({ key }: { key: string }) => key === KEY);
       expect(fleet).toMatchObject({ name: 'shop', connected: true });
@@ -50,7 +50,7 @@ describe.skipIf(!redisProgram)('the fleet view', () => {
         name: 'slow',
         row: expect.objectContaining({ recent: expect.objectContaining({ failure: 10 }) }),
       });
-      await eventually(() => firstTurbineEvent(viewer.url)).toMatchObject({
+      await expectSoon(() => firstTurbineEvent(viewer.url)).toMatchObject({
         type: 'HystrixCommand',
         reportingHosts: 3,
         rollingCountSuccess: 90,
@@ -59,11 +59,21 @@ describe.skipIf(!redisProgram)('the fleet view', () => {
     },
   );
 
+  it('is whole at the first request to another replica, as behind a load balancer', async () => {
+    const redis = await startRedis();
+    const first = await startViewer(redis, 'express', 'first');
+    const second = await startViewer(redis, 'express', 'second');
+    await expectSoon(first.replicaNames).toEqual(['first', 'second']);
+    await expectSoon(() => redis.admin.hlen(keyOf('snapshots'))).toBe(2);
+
+    expect(await second.replicaNames()).toEqual(['first', 'second']);
+  });
+
   it('is kept up by /turbine.stream alone', async () => {
     const redis = await startRedis();
     const viewer = await startViewer(redis);
     await startReplica(redis);
-    await eventually(() => firstTurbineEvent(viewer.url)).toMatchObject({ reportingHosts: 2 });
+    await expectSoon(() => firstTurbineEvent(viewer.url)).toMatchObject({ reportingHosts: 2 });
   });
 
   it('drops a silent replica, and shows only its own while Redis is away', async () => {
@@ -71,24 +81,24 @@ describe.skipIf(!redisProgram)('the fleet view', () => {
     const viewer = await startViewer(redis);
     await startReplica(redis, { replica: 'stays' });
     const leaves = await startReplica(redis, { replica: 'leaves' });
-    await eventually(viewer.replicaNames).toEqual(['leaves', 'stays', 'viewer']);
+    await expectSoon(viewer.replicaNames).toEqual(['leaves', 'stays', 'viewer']);
 
     await leaves.cutOff();
-    await eventually(viewer.replicaNames).toEqual(['stays', 'viewer']);
+    await expectSoon(viewer.replicaNames).toEqual(['stays', 'viewer']);
     expect(await redis.admin.hlen(keyOf('snapshots'))).toBe(2);
 
     redis.freeze();
-    await eventually(viewer.replicaNames).toEqual(['viewer']);
+    await expectSoon(viewer.replicaNames).toEqual(['viewer']);
     expect((await viewer.get('overview')).fleet.connected).toBe(false);
     redis.thaw();
-    await eventually(viewer.replicaNames).toEqual(['stays', 'viewer']);
+    await expectSoon(viewer.replicaNames).toEqual(['stays', 'viewer']);
   });
 
   it('tells apart replicas that share a name', async () => {
     const redis = await startRedis();
     const viewer = await startViewer(redis);
     await startReplicas(redis, 2, { replica: 'viewer' });
-    await eventually(async () => new Set(await viewer.replicaNames()).size).toBe(3);
+    await expectSoon(async () => new Set(await viewer.replicaNames()).size).toBe(3);
   });
 
   it('publishes nothing until someone watches', async () => {
@@ -119,7 +129,7 @@ describe.skipIf(!redisProgram)('the fleet view', () => {
     };
 
     expect(await force('open')).toMatchObject({ delivery: 'stored' });
-    await eventually(() => other.command.forced).toBe('open');
+    await expectSoon(() => other.command.forced).toBe('open');
     redis.freeze();
     expect(await force('closed')).toMatchObject({ delivery: 'failed' });
   });
