@@ -1,6 +1,7 @@
 import { AsyncResource, executionAsyncId } from 'node:async_hooks';
 import { CallCancelledError, CommandTimeoutError } from '../errors.js';
 import type { Timer } from './clock.js';
+import type { Cohort } from './cohort.js';
 import type { Command } from './command.js';
 import { Outcome, OUTCOMES } from './counters.js';
 import { errorClassOf } from './describe-error.js';
@@ -42,6 +43,7 @@ export abstract class Call implements Watched, NestedCall, FailedCall {
   /** Set once time has run out, which may be a turn before the verdict. */
   protected cut: Cut | undefined = undefined;
   protected ties: Ties | undefined = undefined;
+  private cohort: Cohort | undefined = undefined;
   private watched: boolean = false;
   private callersContext: AsyncResource | undefined = undefined;
 
@@ -76,7 +78,7 @@ export abstract class Call implements Watched, NestedCall, FailedCall {
    */
   prepare(): Runnable | undefined {
     const { engine } = this.command;
-    engine.callBegan();
+    this.cohort = engine.cohort.join();
     if (engine.tracer === undefined) return this.enter();
     this.startTraced(engine.tracer);
     return undefined;
@@ -113,7 +115,7 @@ export abstract class Call implements Watched, NestedCall, FailedCall {
 
   answer(value: unknown, byFallback: boolean): void {
     this.trace?.end(false, byFallback);
-    this.command.engine.callAnswered();
+    this.cohort?.leave();
     this.resolve(value);
   }
 
@@ -121,7 +123,7 @@ export abstract class Call implements Watched, NestedCall, FailedCall {
     noteEscape(error, this.command.key);
     this.ties?.passUp(error, outcome);
     this.trace?.end(true, byFallback);
-    this.command.engine.callAnswered();
+    this.cohort?.leave();
     this.reject(error);
   }
 

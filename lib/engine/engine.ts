@@ -1,5 +1,6 @@
 import type { Clock } from './clock.js';
 import type { OutcomeName } from './counters.js';
+import { Cohort } from './cohort.js';
 import { describeError } from './describe-error.js';
 import { Events } from './events.js';
 import { ThrottledLog, type Log } from './throttled-log.js';
@@ -23,8 +24,8 @@ export class Engine {
   readonly events: Events;
   tracer: Tracer | undefined = undefined;
   fallbacksStarted: number = 0;
-  private unanswered: number = 0;
-  private idleListeners: (() => void)[] | undefined = undefined;
+  /** The cohort that a new call joins. */
+  cohort: Cohort = new Cohort();
   private readonly throttled: ThrottledLog;
 
   constructor(
@@ -43,19 +44,10 @@ export class Engine {
     this.throttled.write('listener', 'warn', `A listener threw ${describeError(error)}`);
   };
 
-  callBegan(): void {
-    this.unanswered++;
-  }
-
-  callAnswered(): void {
-    if (--this.unanswered > 0 || this.idleListeners === undefined) return;
-    for (const listener of this.idleListeners) listener();
-    this.idleListeners = undefined;
-  }
-
-  /** Resolves when every call has its answer. */
-  async whenIdle(): Promise<void> {
-    if (this.unanswered > 0)
-      await new Promise<void>((resolve) => (this.idleListeners ??= []).push(resolve));
+  /** Resolves when the calls that are running now have their answers. Under load, more keep coming. */
+  whenIdle(): Promise<void> {
+    const running = this.cohort;
+    this.cohort = new Cohort();
+    return running.close();
   }
 }
