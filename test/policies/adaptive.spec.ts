@@ -20,7 +20,7 @@ async function startTraffic(spec: ProviderSpec, policy: PolicyOptions = {}) {
   });
   const measure = (seconds: number) => traffic.measure(seconds, (time) => clock.advance(time));
   const burst = async (size: number) => {
-    times(size, () => traffic.call());
+    times(size, () => void traffic.call());
     return (await measure(1)).answered;
   };
   return {
@@ -107,6 +107,17 @@ describe('an adaptive limit on a healthy dependency', () => {
     provider.change({ latency: logNormal(300, 0.2) });
     expect((await measure(10)).refused).toBeLessThan(250 * 0.02);
     expect((await measure(10)).refused).toBe(0);
+  });
+
+  it('is not misled by a stalled event loop', async () => {
+    const { traffic, measure, clock } = await startTraffic({
+      capacity: Infinity,
+      latency: logNormal(200, 0.2),
+    });
+    traffic.offer(200);
+    await measure(3);
+    clock.stall(500);
+    expect((await measure(5)).refused).toBe(0);
   });
 
   it('keeps to maxConcurrent, and follows it when it is raised', async () => {

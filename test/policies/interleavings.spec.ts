@@ -1,4 +1,5 @@
 // To explore further: PROPERTY_RUNS=2000 PROPERTY_SEED=7 npx vitest run interleavings
+/* oxlint-disable vitest/no-standalone-expect -- a Trial checks each scenario of the test below */
 import { Test } from '@nestjs/testing';
 import fc from 'fast-check';
 import { ResilienceService, type BulkheadOptions } from 'nestjs-breakwater';

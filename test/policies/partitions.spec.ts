@@ -83,7 +83,7 @@ describe('partitionBy', () => {
     });
     void send('overdue', hang);
     await clock.advance('1s');
-    times(2, () => send('busy', hang));
+    times(2, () => void send('busy', hang));
     await churn(2000);
     expect(await send('busy')).toBe('BULKHEAD_FULL');
     const behindOverdue = watch(send('overdue'));
@@ -102,7 +102,7 @@ describe('partitionBy', () => {
 
   it("protects calls with the command's own bulkhead when every partition is busy", async () => {
     const { send } = await startHosts({ bulkhead: { maxConcurrent: 1, maxQueue: 0 } });
-    times(1001, (index) => send(`busy-${index}`, hang));
+    times(1001, (index) => void send(`busy-${index}`, hang));
     expect(await send('one more')).toBe('BULKHEAD_FULL');
   });
 

@@ -30,7 +30,7 @@ class Lookups {
   }
 
   @Resilient({ fallback: () => 'fallback' })
-  async broken() {
+  async broken(): Promise<string> {
     return down();
   }
 }
@@ -76,7 +76,7 @@ describe.each(PLATFORMS)('caches behind %s', (platform) => {
     const replies = Promise.all(times(2, () => request(handler)));
     await expect.poll(() => lookups.runs, { timeout: 10_000 }).toBe(2);
     open();
-    expect((await replies).map(({ result }) => result.join()).toSorted()).toEqual([
+    expect((await replies).map(({ result }) => String(result)).toSorted()).toEqual([
       '1,1,1,other',
       '2,2,2,other',
     ]);
@@ -139,7 +139,11 @@ describe('the request cache', () => {
     const { lookups, request } = await startLookups('express');
     const accounts = [new Account(1), new Account(2)];
     const argumentLists = () => [
-      ...[[], ['1', '23'], ['12', '3'], ['1,23'], [['1', '23']]],
+      [],
+      ['1', '23'],
+      ['12', '3'],
+      ['1,23'],
+      [['1', '23']],
       ...[1, '1', 1n, true, 'true', null, undefined, 'undefined', NaN, 0, -0, ''].map((x) => [x]),
       ...[{}, [], { a: 1 }, { a: '1' }, { a: undefined }, ['a', 1], ...accounts].map((x) => [x]),
       ...[1, 2].flatMap((id) => [

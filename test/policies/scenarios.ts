@@ -42,8 +42,8 @@ function callSpec(depth: number): fc.Arbitrary<CallSpec> {
     attempts: fc.array(attempt, { minLength: 1, maxLength: 3 }),
     nested:
       depth === 0
-        ? fc.constant([])
-        : fc.oneof(fc.constant([]), fc.array(callSpec(depth - 1), { maxLength: 2 })),
+        ? fc.constant<CallSpec[]>([])
+        : fc.oneof(fc.constant<CallSpec[]>([]), fc.array(callSpec(depth - 1), { maxLength: 2 })),
   });
 }
 

@@ -70,15 +70,21 @@ export class AdaptiveLimit {
   }
 
   recordSuccess(startedAt: number, now: number, inFlight: number): void {
-    if (this.leftovers-- <= 0) this.record(now - startedAt, now, inFlight, false);
+    if (!this.skips(inFlight)) this.record(now - startedAt, now, inFlight, false);
   }
 
   recordTimeout(startedAt: number, now: number, inFlight: number): void {
     const isNews = startedAt >= this.cutAt;
     // Whatever began before this call has had its time too.
     if (isNews) this.leftovers = 0;
-    if (this.leftovers-- <= 0)
+    if (!this.skips(inFlight))
       this.record((now - startedAt) * TIMEOUT_PENALTY, now, inFlight, isNews);
+  }
+
+  /** Leftovers that failed or were cancelled never report, but they no longer count as in flight. */
+  private skips(inFlight: number): boolean {
+    this.leftovers = Math.min(this.leftovers, inFlight) - 1;
+    return this.leftovers >= 0;
   }
 
   private record(duration: number, now: number, inFlight: number, timedOut: boolean): void {
