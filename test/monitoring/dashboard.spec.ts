@@ -194,7 +194,7 @@ describe.skipIf(!executablePath)('the dashboard', { timeout: 90_000 }, () => {
   });
 
   it('puts the one unhealthy command of 500 first, and can show them all', async () => {
-    const { url, resilience } = await start();
+    const { url, resilience, clock } = await start();
     for (let index = 0; index < 500; index++)
       await resilience.run({ key: `command ${index}` }, () => 1);
     await fail(resilience, { key: 'command 499' }, 3);
@@ -204,6 +204,14 @@ describe.skipIf(!executablePath)('the dashboard', { timeout: 90_000 }, () => {
       page,
       [499, ...Array(499).keys()].map((index) => `command ${index}`),
     );
+
+    for (let call = 0; call < 48; call++) await resilience.run({ key: 'command 498' }, () => 1);
+    await fail(resilience, { key: 'command 498' });
+    resilience.command('command 499').force('open');
+    await clock.advance('1s');
+    await expectText(section(page, 'Summary'), '1 circuit open');
+    await rowOf(page, 'command 498').scrollIntoViewIfNeeded();
+    await expectText(rowOf(page, 'command 498'), ' 2% ');
   });
 
   it('shows the optional policies', async () => {

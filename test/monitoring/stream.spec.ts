@@ -5,6 +5,7 @@ import { ExpressAdapter } from '@nestjs/platform-express';
 import { ResilienceModule, ResilienceService } from 'nestjs-breakwater';
 import { once } from 'node:events';
 import { get, type IncomingMessage, type ServerResponse } from 'node:http';
+import { PassThrough } from 'node:stream';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { FleetView } from '../../lib/monitoring/snapshot/fleet-view.js';
 import { Snapshots } from '../../lib/monitoring/snapshot/snapshots.js';
@@ -175,6 +176,10 @@ describe.each(PLATFORMS)('/hystrix.stream on %s', (platform) => {
     class AppModule {}
     const adapter = platform === 'express' ? new ExpressAdapter() : new FastifyAdapter();
     const app = await NestFactory.create(AppModule, adapter, { logger: false });
+    // Like the compression middleware, whose `end` goes to its own stream and returns that.
+    app.getHttpServer().prependListener('request', (_: unknown, response: ServerResponse) => {
+      response.end = () => new PassThrough().end() as never;
+    });
     await app.listen(0, '127.0.0.1');
     const url = await app.getUrl();
     await addCommands(app.get(ResilienceService), 3000);

@@ -45,8 +45,9 @@ export class Broadcast {
     this.closed = true;
     for (const viewer of this.viewers) {
       this.detach(viewer);
+      viewer.end();
       // Ending alone would wait for a viewer that has stopped reading.
-      viewer.end().destroy();
+      viewer.destroy();
     }
   }
 

@@ -1,9 +1,10 @@
 import type { JSX } from 'preact';
-import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { GroupSnapshot } from '../../snapshot/snapshot.js';
 import type { CommandRow, Overview } from '../view.js';
 import { assess, errorShare, isUnhealthy, reasons } from './assess.js';
 import { count, rate } from './format.js';
+import { useOnScreen } from './on-screen.js';
 import { Badge, Errors, latencyAt, Slots } from './parts.js';
 import { linkTo } from './selection.js';
 import { Legend, Sparkline } from './sparkline.js';
@@ -31,20 +32,24 @@ function arrange(commands: CommandRow[], search: string, order: string): Command
     .map(({ row }) => row);
 }
 
-function Row({ row, group }: { row: CommandRow; group: GroupSnapshot | undefined }): JSX.Element {
-  const assessment = assess(row);
+interface RowProps {
+  readonly row: CommandRow;
+  readonly group: GroupSnapshot | undefined;
+}
+
+function Cells({ row, group }: RowProps): JSX.Element {
   const notes = isUnhealthy(row) || row.overdue > 0 ? reasons(row) : [];
   if (notes.length === 0 && row.group !== row.key) notes.push(row.group);
   if (row.reconfigured) notes.push('reconfigured');
   const hasSlots = group && row.settings.bulkhead && !row.partitions;
   return (
-    <div role="row" class={`row ${assessment.tone}`}>
+    <>
       <div role="rowheader" class="name">
         <a href={linkTo(row.key)}>{row.key}</a>
         <small>{notes.join(' · ')}</small>
       </div>
       <div role="cell" class="state">
-        <Badge {...assessment} />
+        <Badge {...assess(row)} />
       </div>
       <div role="cell" class="history">
         <Sparkline history={row.history} />
@@ -64,6 +69,18 @@ function Row({ row, group }: { row: CommandRow; group: GroupSnapshot | undefined
       <div role="cell" data-label="Bulkhead">
         {hasSlots ? <Slots group={group} /> : `${count(row.active)} running`}
       </div>
+    </>
+  );
+}
+
+/** Off screen it is redrawn only when its state changes, which keeps a long list smooth. */
+function Row(props: RowProps): JSX.Element {
+  const [ref, onScreen] = useOnScreen();
+  const { label, tone } = assess(props.row);
+  const cells = useMemo(() => <Cells {...props} />, [onScreen ? props.row : label]);
+  return (
+    <div ref={ref} role="row" class={`row ${tone}`}>
+      {cells}
     </div>
   );
 }
