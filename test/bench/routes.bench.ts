@@ -16,6 +16,7 @@ import {
 import type { Setup } from './routes/server.js';
 
 const SERVER = new URL('routes/server.js', import.meta.url);
+const WARM_UP_REQUESTS = 15_000;
 const PEER = 'opossum with an interceptor';
 
 async function startServer(setup: Setup) {
@@ -25,8 +26,8 @@ async function startServer(setup: Setup) {
     child.send('cpu');
     return (await once(child, 'message'))[0] as number;
   };
-  const rate = async (path: string, measure: number) => {
-    let requests = 0;
+  let requests = 0;
+  const rate = async (path: string) => {
     const get = async () => {
       const { statusCode, headers, body } = await pool.request({ path, method: 'GET' });
       // Both fallbacks give an empty list.
@@ -35,11 +36,13 @@ async function startServer(setup: Setup) {
       await body.dump();
       requests++;
     };
-    const before = await cpuSeconds();
-    await callsPerSecond(get, 32, { warmUp: 0, measure });
-    return requests / ((await cpuSeconds()) - before);
+    const [requestsBefore, cpuBefore] = [requests, await cpuSeconds()];
+    await callsPerSecond(get, 32, { warmUp: 0, measure: 300 });
+    return (requests - requestsBefore) / ((await cpuSeconds()) - cpuBefore);
   };
-  await rate(setup.library === 'none' ? '/plain/small' : '/protected/small', 2500);
+  // By count, since the compiler's work would otherwise be charged to the first rounds.
+  const warm = () => requests >= WARM_UP_REQUESTS;
+  while (!warm()) await rate(setup.library === 'none' ? '/plain/small' : '/protected/small');
   return { rate, stop: () => pool.close().then(stop) };
 }
 
@@ -52,11 +55,11 @@ async function onPlatform(platform: Setup['platform']) {
   for (const size of ['small', 'large']) {
     const rates = await compare(
       {
-        bare: () => bare.rate(`/plain/${size}`, 350),
-        undecorated: () => defaults.rate(`/plain/${size}`, 350),
-        opossum: () => opossum.rate(`/protected/${size}`, 350),
-        defaults: () => defaults.rate(`/protected/${size}`, 350),
-        noContext: () => noContext.rate(`/protected/${size}`, 350),
+        bare: () => bare.rate(`/plain/${size}`),
+        undecorated: () => defaults.rate(`/plain/${size}`),
+        opossum: () => opossum.rate(`/protected/${size}`),
+        defaults: () => defaults.rate(`/protected/${size}`),
+        noContext: () => noContext.rate(`/protected/${size}`),
       },
       7,
     );

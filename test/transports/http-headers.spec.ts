@@ -9,8 +9,6 @@ import {
   Sse,
   UseGuards,
   type ArgumentsHost,
-  type CanActivate,
-  type ExecutionContext,
 } from '@nestjs/common';
 import { APP_FILTER } from '@nestjs/core';
 import { Resilient } from 'nestjs-breakwater';
@@ -18,7 +16,7 @@ import { concat, defer, of, timer, ignoreElements } from 'rxjs';
 import { describe, expect, it } from 'vitest';
 import { PLATFORMS, startApp, type AppSpec } from '../support/app.js';
 import { startStub } from '../support/stub.js';
-import { CIRCUIT_OPEN, errorsIn, TOKEN, Upstream } from './upstream.js';
+import { CIRCUIT_OPEN, errorsIn, TOKEN, Upstream, UpstreamGuard } from './upstream.js';
 
 const CACHEABLE = 'public, max-age=60';
 
@@ -70,15 +68,6 @@ class Routes {
       timer(20).pipe(ignoreElements()),
       defer(() => this.remote.refused()),
     );
-  }
-}
-
-@Injectable()
-class UpstreamGuard implements CanActivate {
-  constructor(private readonly upstream: Upstream) {}
-  async canActivate(context: ExecutionContext) {
-    const { url } = context.switchToHttp().getRequest().query;
-    return Boolean(await (url ? this.upstream.withToken(url) : this.upstream.refused()));
   }
 }
 

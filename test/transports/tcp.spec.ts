@@ -1,12 +1,4 @@
-import {
-  Catch,
-  Controller,
-  Injectable,
-  UseFilters,
-  UseGuards,
-  type CanActivate,
-  type INestApplication,
-} from '@nestjs/common';
+import { Catch, Controller, UseFilters, UseGuards, type INestApplication } from '@nestjs/common';
 import {
   ClientProxyFactory,
   EventPattern,
@@ -21,15 +13,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { recordingLogger, startApp, startContext } from '../support/app.js';
 import { freePort } from '../support/free-port.js';
 import { startStub } from '../support/stub.js';
-import { CIRCUIT_OPEN, errorsIn, never, TOKEN, Upstream } from './upstream.js';
-
-@Injectable()
-class RefusedGuard implements CanActivate {
-  constructor(private readonly upstream: Upstream) {}
-  async canActivate() {
-    return Boolean(await this.upstream.refused());
-  }
-}
+import { CIRCUIT_OPEN, errorsIn, never, TOKEN, Upstream, UpstreamGuard } from './upstream.js';
 
 @Catch(RpcException)
 class PassOnFilter {
@@ -67,7 +51,7 @@ class Handlers {
   @MessagePattern('filtered') @UseFilters(PassOnFilter) filtered(payload: object) {
     throw new RpcException(payload);
   }
-  @MessagePattern('guarded') @UseGuards(RefusedGuard) guarded() {}
+  @MessagePattern('guarded') @UseGuards(UpstreamGuard) guarded() {}
   @MessagePattern('hang') hang() {
     return never();
   }
@@ -118,6 +102,7 @@ describe.each(KINDS)('a TCP %s', (kind) => {
     const { client, send, logs } = await serve(kind);
     const error = await send('token', stub.url).catch((thrown) => thrown);
     expect(error.code).toBe('REMOTE_ERROR');
+    await expect(send('guarded', { url: stub.url })).rejects.toEqual(error);
     client.emit('token-event', stub.url);
     await expect.poll(() => errorsIn(logs), { timeout: 10_000 }).toHaveLength(1);
     expect(JSON.stringify([error, logs])).not.toContain(TOKEN);
@@ -141,33 +126,29 @@ it('sends the code of a refusal in a guard', async () => {
   await expect(send('guarded')).rejects.toEqual({ status: 'error', ...CIRCUIT_OPEN });
 });
 
-it('maps errors without a context', async () => {
+it('follows the options of each app that a handler serves in', async () => {
   @Controller()
   class Plain {
     @MessagePattern('x')
     @Resilient({ circuitBreaker: { force: 'open' } })
-    async x() {}
+    async x() {
+      return 'unprotected';
+    }
   }
-  const tcp = { options: { host: '127.0.0.1', port: await freePort() } };
-  const client = ClientProxyFactory.create(tcp);
-  onTestFinished(() => client.close());
-  const start = (options: ResilienceModuleOptions) =>
-    startApp('express', { controllers: [Plain], options }, (app) => {
-      app.connectMicroservice(tcp);
-      return app.startAllMicroservices();
-    });
-
-  const first = await start({ context: false });
-  await expect(firstValueFrom(client.send('x', {}))).rejects.toMatchObject(CIRCUIT_OPEN);
-  client.close();
-  await first.app.close();
-
-  // The first app has left its mark on the handler, which must not bind the next one.
-  await start({ interceptor: false });
-  await expect(firstValueFrom(client.send('x', {}))).rejects.toEqual({
-    status: 'error',
-    message: 'Internal server error',
-  });
+  const replyWith = async (options: ResilienceModuleOptions | undefined) => {
+    const tcp = { options: { host: '127.0.0.1', port: await freePort() } };
+    const imports = options && [ResilienceModule.forRoot(options)];
+    const module = await Test.createTestingModule({ controllers: [Plain], imports }).compile();
+    const app = module.createNestApplication({ logger: false });
+    const client = ClientProxyFactory.create(tcp);
+    onTestFinished(() => (client.close(), app.close()));
+    app.connectMicroservice(tcp);
+    await app.startAllMicroservices();
+    return firstValueFrom(client.send('x', {})).catch((error) => error.code ?? error.message);
+  };
+  expect(await replyWith({ context: false })).toBe('CIRCUIT_OPEN');
+  expect(await replyWith({ interceptor: false })).toBe('Internal server error');
+  expect(await replyWith(undefined)).toBe('unprotected');
 });
 
 describe('a ClientProxy call inside a protected call', () => {

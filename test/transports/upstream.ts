@@ -1,4 +1,4 @@
-import { Injectable } from '@nestjs/common';
+import { Injectable, type CanActivate, type ExecutionContext } from '@nestjs/common';
 import axios from 'axios';
 import { Batched, Resilient } from 'nestjs-breakwater';
 
@@ -51,6 +51,18 @@ export class Upstream {
   /** Two equal numbers within a request scope, and two different ones outside. */
   async twice(): Promise<number[]> {
     return [await this.cached(), await this.cached()];
+  }
+}
+
+/** Asks the URL that the request names or, without one, an open circuit. */
+@Injectable()
+export class UpstreamGuard implements CanActivate {
+  constructor(private readonly upstream: Upstream) {}
+
+  async canActivate(context: ExecutionContext) {
+    const input = context.getArgByIndex(context.getType() === 'ws' ? 1 : 0);
+    const { url } = input.query ?? input;
+    return Boolean(await (url ? this.upstream.withToken(url) : this.upstream.refused()));
   }
 }
 

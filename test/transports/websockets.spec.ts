@@ -1,3 +1,4 @@
+import { UseGuards } from '@nestjs/common';
 import { IoAdapter } from '@nestjs/platform-socket.io';
 import { WsAdapter } from '@nestjs/platform-ws';
 import { MessageBody, SubscribeMessage, WebSocketGateway } from '@nestjs/websockets';
@@ -8,7 +9,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
 import { startApp } from '../support/app.js';
 import { startStub } from '../support/stub.js';
-import { CIRCUIT_OPEN, errorsIn, TOKEN, Upstream } from './upstream.js';
+import { CIRCUIT_OPEN, errorsIn, TOKEN, Upstream, UpstreamGuard } from './upstream.js';
 
 @WebSocketGateway()
 class Gateway {
@@ -21,6 +22,7 @@ class Gateway {
   @SubscribeMessage('token') token(@MessageBody() url: string) {
     return this.upstream.withToken(url);
   }
+  @SubscribeMessage('guarded') @UseGuards(UpstreamGuard) guarded() {}
   @SubscribeMessage('twice') async twice() {
     return { event: 'numbers', data: await this.upstream.twice() };
   }
@@ -65,6 +67,7 @@ describe.each([
       event: 'exception',
       data: { status: 'error', ...CIRCUIT_OPEN, cause: { pattern: 'protected' } },
     });
+    expect(await ask('guarded')).toMatchObject({ event: 'exception', data: CIRCUIT_OPEN });
     expect(errorsIn(logs)).toEqual([]);
   });
 
@@ -73,6 +76,9 @@ describe.each([
     const { ask, logs } = await serve();
     const reply = await ask('token', stub.url);
     expect(reply).toMatchObject({ data: { code: 'REMOTE_ERROR' } });
+    expect(await ask('guarded', { url: stub.url })).toMatchObject({
+      data: { code: 'REMOTE_ERROR' },
+    });
     expect(JSON.stringify([reply, logs])).not.toContain(TOKEN);
   });
 

@@ -1,5 +1,5 @@
 import type { Provider } from '@nestjs/common';
-import { APP_INTERCEPTOR } from '@nestjs/core';
+import { APP_INTERCEPTOR, ApplicationConfig, HttpAdapterHost } from '@nestjs/core';
 import { GraphqlResolvers } from './graphql-resolvers.js';
 import { LastResortFilter } from './last-resort.filter.js';
 import { MessageHandlers } from './message-handlers.js';
@@ -11,6 +11,15 @@ export function inboundProviders(interceptor: boolean): Provider[] {
     { provide: APP_INTERCEPTOR, useClass: ResilienceInterceptor },
     MessageHandlers,
     GraphqlResolvers,
-    LastResortFilter,
+    {
+      provide: LastResortFilter,
+      inject: [ApplicationConfig, HttpAdapterHost],
+      // Nest tries the last filter first, and adds the application's own after this.
+      useFactory: (config: ApplicationConfig, adapters: HttpAdapterHost) => {
+        const filter = new LastResortFilter(adapters);
+        config.addGlobalFilter(filter);
+        return filter;
+      },
+    },
   ];
 }

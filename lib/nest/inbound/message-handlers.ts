@@ -7,12 +7,14 @@ import {
   type NestInterceptor,
   type Type,
 } from '@nestjs/common';
-import { MetadataScanner, ModulesContainer } from '@nestjs/core';
+import { EXCEPTION_FILTERS_METADATA } from '@nestjs/common/constants.js';
+import { HttpAdapterHost, MetadataScanner, ModulesContainer } from '@nestjs/core';
 import type { Observable } from 'rxjs';
 import { Engine } from '../../engine/engine.js';
 import { ModuleSettings } from '../../options/module-settings.js';
 import { addInterceptor } from '../methods/add-interceptor.js';
 import { handlerOf, traitsOf } from '../methods/handler-traits.js';
+import { CredentialsFilter, LastResortFilter } from './last-resort.filter.js';
 import { ResilienceInterceptor } from './resilience.interceptor.js';
 
 const GATEWAY = 'websockets:is_gateway';
@@ -38,26 +40,42 @@ class HandlerInterceptor implements NestInterceptor {
   }
 }
 
+/** Nest tries a class's first filter last. */
+function addLastFilter(type: Type, filter: Type): void {
+  const present = (Reflect.getMetadata(EXCEPTION_FILTERS_METADATA, type) ?? []) as unknown[];
+  if (!present.includes(filter))
+    Reflect.defineMetadata(EXCEPTION_FILTERS_METADATA, [filter, ...present], type);
+}
+
 /**
- * Gives every message handler the interceptor. A global one reaches neither a hybrid app's
- * microservices without `inheritAppConfig` nor, in Nest 11, gateways.
+ * Gives every message handler the interceptor and a filter. Global ones do not reach a hybrid app's
+ * microservices without `inheritAppConfig`, nor (filters, and in Nest 11 both) gateways.
  */
 @Injectable()
 export class MessageHandlers {
   private readonly scanner = new MetadataScanner();
 
-  constructor(modules: ModulesContainer, engine: Engine, settings: ModuleSettings) {
+  constructor(
+    modules: ModulesContainer,
+    engine: Engine,
+    settings: ModuleSettings,
+    adapters: HttpAdapterHost,
+  ) {
     const useValue = new HandlerInterceptor(engine, settings);
     for (const module of modules.values()) {
-      const gateways = [...module.providers.values()].filter(
-        ({ metatype }) => typeof metatype === 'function' && Reflect.hasMetadata(GATEWAY, metatype),
-      );
-      const handlers = [...module.controllers.values(), ...gateways].flatMap(({ metatype }) =>
-        metatype?.prototype ? this.handlersOf(metatype as Type) : [],
-      );
-      if (handlers.length === 0) continue;
-      module.addInjectable({ provide: HandlerInterceptor, useValue }, 'interceptor');
-      for (const handler of handlers) addInterceptor(handler, HandlerInterceptor, 'outermost');
+      for (const { metatype } of [...module.controllers.values(), ...module.providers.values()]) {
+        if (typeof metatype !== 'function') continue;
+        const type = metatype as Type;
+        const isGateway = Reflect.hasMetadata(GATEWAY, type);
+        const handlers = isGateway || module.controllers.has(type) ? this.handlersOf(type) : [];
+        if (handlers.length === 0) continue;
+
+        const Filter = isGateway ? LastResortFilter : CredentialsFilter;
+        module.addInjectable({ provide: HandlerInterceptor, useValue }, 'interceptor');
+        module.addInjectable({ provide: Filter, useValue: new Filter(adapters) }, 'filter');
+        addLastFilter(type, Filter);
+        for (const handler of handlers) addInterceptor(handler, HandlerInterceptor, 'outermost');
+      }
     }
   }
 

@@ -43,6 +43,12 @@ export async function messageException(
   return withoutStack(() => new Exception(errorPayload(error, host)));
 }
 
+/** Sends the error as Nest's own filter would, whichever adapter the gateway uses. */
+export async function sendToSocket(error: ResilienceError, host: ArgumentsHost): Promise<void> {
+  const { BaseWsExceptionFilter } = await import('@nestjs/websockets');
+  new BaseWsExceptionFilter().catch(await messageException(error, host), host);
+}
+
 /** GraphQL takes the `message` and `extensions` of any error, and Nest does not log this kind. */
 class ResolverError extends IntrinsicException {
   readonly extensions: object;
