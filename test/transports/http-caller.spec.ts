@@ -128,7 +128,7 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       const remaining = async (header: string) => (await get('remaining', header)).json();
       expect([await remaining('250'), await remaining('0.5')]).toEqual([250, 0.5]);
       for (const odd of ['5000', '', '-1', 'NaN', '1e2', '0x10', '2s', '10, 20', '9'.repeat(400)])
-        expect(await remaining(odd), odd).toBe(1000);
+        expect([odd, await remaining(odd)]).toEqual([odd, 1000]);
     });
 
     it('of zero times the call out before it begins', async () => {

@@ -2,6 +2,7 @@ import { AsyncResource } from 'node:async_hooks';
 import { Injectable, type OnModuleInit, type Type } from '@nestjs/common';
 import { MetadataScanner } from '@nestjs/core';
 import { Observable } from 'rxjs';
+import type { InferOutput } from 'valibot';
 import { Engine } from '../../engine/engine.js';
 import { NEEDS_REQUEST_SCOPE } from '../../options/check-combination.js';
 import { Mistakes } from '../../options/mistakes.js';
@@ -24,6 +25,8 @@ const optionsSchema = section({
   maxSize: count(1),
   scope: oneOf('request', 'app'),
 });
+
+type Options = InferOutput<typeof optionsSchema>;
 
 function mistakesInShape(method: BatchedMethod, type: Type): string[] {
   const list = method.options?.method;
@@ -68,7 +71,7 @@ export class BatchBinder implements OnModuleInit {
       for (const method of batchedMethodsOf(type)) this.check(method, type, this.mistakes);
   }
 
-  private check(method: BatchedMethod, type: Type, mistakes: Mistakes) {
+  private check(method: BatchedMethod, type: Type, mistakes: Mistakes): Options | undefined {
     const where = `${type.name}.${method.name} @Batched`;
     const options = mistakes.parse(where, optionsSchema, method.options ?? {});
     for (const what of mistakesInShape(method, type)) mistakes.add(where, what);

@@ -1,5 +1,5 @@
 import type { CallHandler } from '@nestjs/common';
-import { Observable } from 'rxjs';
+import { Observable, type Subscription } from 'rxjs';
 import { InboundRequest, type Caller } from '../../engine/inbound-request.js';
 import { Scope, scopes } from '../../engine/scope.js';
 
@@ -19,7 +19,7 @@ export abstract class ServedRequest extends InboundRequest {
         this.forgetValues();
       });
       // Nest 11 subscribes to a handler's own Observable in the context of this subscription.
-      const subscribe = () =>
+      const subscribe = (): Subscription =>
         next.handle().subscribe({
           next: (value) => {
             // A stream may last for days, so nothing is kept from one of its values to the next.
