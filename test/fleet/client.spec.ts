@@ -126,20 +126,19 @@ describe.skipIf(!redisProgram)("the user's client", () => {
     ]);
   });
 
-  it('does not replay a change over a newer one after a restart', async () => {
+  it('may replay a change from its offline queue, which never outranks a newer one', async () => {
     const redis = await startRedis();
-    const [a, b] = await startReplicas(redis, 2);
-    await aFewExchanges();
-    await redis.kill();
-    await a.command.force('open').delivery;
-    b.command.force('closed');
-    const reconnect = await a.cutOff();
-    await redis.start();
-    await expectSoon(() => redis.admin.dbsize()).toBe(1);
-    await reconnect();
+    const client = clientFor(redis.port, { retryStrategy: () => 4000 });
+    const a = await startReplica(redis, { client });
+    const b = await startReplica(redis);
+    await expectSoon(() => client.status).toBe('ready');
+    client.disconnect(true);
+    expect(await a.command.force('open').delivery).toBe('failed');
+    await b.command.force('closed').delivery;
 
     await expectSoon(() => a.command.forced).toBe('closed');
-    expect(b.openings).toEqual([]);
+    await aFewExchanges();
+    expect([b.command.forced, b.openings]).toEqual(['closed', []]);
   });
 
   it('comes back although it forgets the commands of a broken connection', async () => {
