@@ -8,6 +8,7 @@ import * as answers from './checks/answers.js';
 import type { Check } from './checks/check.js';
 import { checkIsolation } from './checks/isolation.js';
 import { checkHeap, checkSlots, checkSockets, rest } from './checks/leaks.js';
+import { checkRecovery } from './checks/recovery.js';
 import { checkShutdown } from './checks/shutdown.js';
 import { Load } from './load.js';
 import { Random } from './random.js';
@@ -41,7 +42,7 @@ async function* soak(length: number, random: Random): AsyncGenerator<Check> {
   const warm = await rest(system, atBoot);
   await storm.blow(Math.round(length * SHARES.storm), random.for('storm'));
   yield answers.checkStorm(storm, system);
-  yield await answers.checkRecovery(load);
+  yield await checkRecovery(system, load);
   yield await checkIsolation(system, load, length * SHARES.isolation);
 
   const atEnd = await rest(system, atBoot);

@@ -1,11 +1,9 @@
-import { describe, type Load, type Result } from '../load.js';
+import { describe, type Result } from '../load.js';
 import type { Vitals } from '../programs/messages.js';
 import { SPOILERS } from '../programs/spoilers.js';
-import { PRODUCT_ROUTES } from '../routes.js';
 import type { Storm } from '../storm.js';
 import type { System } from '../system.js';
 import { Tally } from '../tally.js';
-import { poll } from '../time.js';
 import { unless, type Check } from './check.js';
 
 /** A run in which nothing went wrong would pass every other check. */
@@ -49,23 +47,6 @@ export function checkWrites(results: Result[], { writes }: System): Check {
     name: 'No POST arrives twice, or after a refusal',
     figures: `${posts.length} sent, ${writes.size} arrived, ${twice} of them twice`,
     faults,
-  };
-}
-
-/** With no help from an operator. */
-export async function checkRecovery(load: Load): Promise<Check> {
-  const start = performance.now();
-  const stillFailing = await poll(
-    async () => {
-      const calls = Object.values(PRODUCT_ROUTES).map((route) => load.call(route));
-      return (await Promise.all(calls)).filter(({ verdict }) => verdict !== 'real');
-    },
-    (failing) => failing.length === 0,
-  );
-  return {
-    name: 'Real data returns after the faults',
-    figures: `${((performance.now() - start) / 1000).toFixed(1)} s`,
-    faults: stillFailing.map(describe),
   };
 }
 
