@@ -66,10 +66,12 @@ export class Admission implements Waiter {
     command.rateLimiter.take();
     this.holdsToken = true;
     if (wait === 0) return this.seekSlot(now);
-    this.waitFor('rate limit', wait, () => {
+    const { clock } = command.engine;
+    const proceed = (): void => {
       this.stopWaiting();
-      this.call.inCallersContext(() => this.seekSlot(command.engine.clock.now()));
-    });
+      this.call.inCallersContext(() => this.seekSlot(clock.now()));
+    };
+    this.waitFor('rate limit', clock.setTimer(proceed, wait));
   }
 
   private seekSlot(now: number): void {
@@ -82,8 +84,11 @@ export class Admission implements Waiter {
 
     const patience = Math.min(this.maxWait(settings), this.slack(now));
     if (patience <= 0 || !bulkhead.enqueue(this)) return this.refuse(this.bulkheadFull(), now);
-    this.waitFor('slot', patience, () =>
-      call.onRefused(this.withdraw(), call.command.engine.clock.now()),
+    const { clock, watchdog } = call.command.engine;
+    const giveUp = (): void => call.onRefused(this.withdraw(), clock.now());
+    this.waitFor(
+      'slot',
+      patience < Infinity ? watchdog.setDeadline(giveUp, patience, now) : undefined,
     );
   }
 
@@ -96,11 +101,11 @@ export class Admission implements Waiter {
     return this.call.finalDeadline - now - this.call.lane.pace.worthStarting;
   }
 
-  private waitFor(what: 'rate limit' | 'slot', limit: number, onLimit: () => void): void {
-    const { lane, command } = this.call;
+  private waitFor(what: 'rate limit' | 'slot', timer: Timer | undefined): void {
+    const { lane } = this.call;
     this.waitsFor = what;
     lane.waiting.add(this.call);
-    if (limit < Infinity) this.timer = command.engine.clock.setTimer(onLimit, limit);
+    this.timer = timer;
   }
 
   private stopWaiting(): void {

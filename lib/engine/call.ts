@@ -114,6 +114,7 @@ export abstract class Call implements Watched, NestedCall, FailedCall {
   }
 
   answer(value: unknown, byFallback: boolean): void {
+    if (byFallback && !this.wasCutFromOutside) this.ties?.parent?.interruption.oweAgain();
     this.trace?.end(false, byFallback);
     this.cohort?.leave();
     this.resolve(value);
@@ -163,8 +164,8 @@ export abstract class Call implements Watched, NestedCall, FailedCall {
     this.inCallersContext(() => {
       this.report(outcome, errorClassOf(error), now, ran);
       // The time of whoever cut this call is up, so what the fallback starts cannot belong to them.
-      if (this.cut === undefined || this.cut.by === 'own') recover(this, error, outcome, now);
-      else detached(() => recover(this, error, outcome, now));
+      if (this.wasCutFromOutside) detached(() => recover(this, error, outcome, now));
+      else recover(this, error, outcome, now);
     });
   }
 
@@ -210,6 +211,10 @@ export abstract class Call implements Watched, NestedCall, FailedCall {
     this.ties = Ties.of(this, this.scope, this.operation.overrides?.signal);
     if (this.ties !== undefined && !this.mayBegin(this.ties)) return undefined;
     return this.begin(this.startedAt) as Runnable | undefined;
+  }
+
+  private get wasCutFromOutside(): boolean {
+    return this.cut !== undefined && this.cut.by !== 'own';
   }
 
   private startTraced(tracer: Tracer): void {

@@ -45,7 +45,7 @@ export class Engine {
   };
 
   /** Resolves when the calls that are running now have their answers. Under load, more keep coming. */
-  whenIdle(): Promise<void> {
+  drain(): Promise<void> {
     const running = this.cohort;
     this.cohort = new Cohort();
     return running.close();

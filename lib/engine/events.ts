@@ -1,5 +1,6 @@
 import type { CircuitState } from './breaker/circuit-breaker.js';
 import type { OutcomeName } from './counters.js';
+import { detached } from './scope.js';
 
 /** A circuit changed state. Half-open is reported when it is first seen, by a call or a read. */
 export interface StateChangeEvent {
@@ -55,7 +56,8 @@ export class Events {
   emit(event: ResilienceEvent): void {
     for (const listener of this.listeners) {
       try {
-        listener(event);
+        // What a listener starts is no part of the call that happens to be around it.
+        detached(() => listener(event));
       } catch (error) {
         this.onListenerError(error);
       }

@@ -10,7 +10,7 @@ import { UNCOUNTED, type CircuitBreaker, type Permit } from './breaker/circuit-b
 import type { Slot } from './bulkhead/bulkhead.js';
 import { Call } from './call.js';
 import { Activity, Outcome } from './counters.js';
-import { judge } from './judge.js';
+import { judge, markStarted } from './judge.js';
 import type { Lane } from './lane.js';
 import { leasePartition, type Lease } from './lease.js';
 import { Repeats, type Failure, type RepeatedCall } from './repeats.js';
@@ -61,7 +61,7 @@ export class Execution extends Call implements AttemptOwner, RepeatedCall {
     const now = this.command.engine.clock.now();
     const { pace, bulkhead } = this.lane;
     this.close();
-    pace.recordSuccess(now - attempt.startedAt);
+    pace.recordSuccess(this.command.engine.watchdog.unstalledSince(attempt.startedAt, now));
     bulkhead.recordRun(attempt.startedAt, now, false);
     this.tellCircuit(false, now);
     attempt.end();
@@ -73,6 +73,7 @@ export class Execution extends Call implements AttemptOwner, RepeatedCall {
   onError(attempt: Attempt, error: unknown): void {
     if (this.over) return attempt.end();
     const now = this.command.engine.clock.now();
+    markStarted(error, this.command.key, this.attempts);
     const failure = {
       error,
       outcome: judge(this.command, this.plan.options, error, attempt.labelOf(error)),
@@ -101,9 +102,13 @@ export class Execution extends Call implements AttemptOwner, RepeatedCall {
     this.fail(error, outcome, now, this.ran(now));
   }
 
-  /** Ends a call that turned out not to be one, leaving no trace in the counts. */
+  /**
+   * Ends a call that turned out not to be one, leaving no trace in the counts.
+   * What its body started stays in its attempt's scope until the attempt is ended.
+   */
   discard(): void {
-    this.stop(false, undefined, undefined, this.startedAt, this.first);
+    this.first?.stopped();
+    this.stop(false, undefined, undefined, this.startedAt, undefined);
     this.command.stats.count(Activity.attempts, this.startedAt, -1);
     this.answer(undefined, false);
   }
@@ -117,6 +122,7 @@ export class Execution extends Call implements AttemptOwner, RepeatedCall {
     }
     if (!this.passCircuit(now)) return this.shortCircuit(now);
     command.group.budget.earn(now);
+    this.lane.pace.advance(now);
     if (retry !== false || hedge !== false) this.repeats = new Repeats(this);
     this.hold(now);
     return this.admit(now);
@@ -205,7 +211,9 @@ export class Execution extends Call implements AttemptOwner, RepeatedCall {
   private tellCircuit(failed: boolean, now: number): void {
     const { circuitBreaker } = this.plan.options;
     const slowCall = circuitBreaker !== false && circuitBreaker.slowCall;
-    const slow = slowCall !== false && this.ranUnstalled(now) >= slowCall.duration;
+    const slow =
+      slowCall !== false &&
+      this.command.engine.watchdog.unstalledSince(now - this.ran(now), now) >= slowCall.duration;
     if (slow) this.command.stats.count(Activity.slowCalls, now);
     this.breaker?.record(this.permit, failed, slow, now);
   }
@@ -268,11 +276,6 @@ export class Execution extends Call implements AttemptOwner, RepeatedCall {
   private liveAttempts(): Attempt[] {
     if (this.repeats !== undefined) return [...this.repeats.live.keys()];
     return this.first === undefined ? [] : [this.first];
-  }
-
-  private ranUnstalled(now: number): number {
-    const ran = this.ran(now);
-    return ran - this.command.engine.watchdog.stalledSince(now - ran, now);
   }
 
   private ran(now: number): number {

@@ -73,6 +73,11 @@ export class Interruption {
     if (this.state === 'owed') this.state = 'delivered';
   }
 
+  /** The error went to a nested call's fallback, which got over it, so the body has not heard. */
+  oweAgain(): void {
+    if (this.state === 'delivered') this.state = 'owed';
+  }
+
   /** Waits a microtask, so that both writes in a `Promise.all` are refused, not only the first. */
   deliverSoon(): void {
     void Promise.resolve().then(() => this.deliver());

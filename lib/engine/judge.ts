@@ -1,3 +1,4 @@
+import { ResilienceError } from '../errors.js';
 import { isCallersFault, isRefusal } from './classify.js';
 import type { Command } from './command.js';
 import { Outcome } from './counters.js';
@@ -19,4 +20,13 @@ export function judge(
     ? command.ask('isFailure', () => isFailure(error), !callersFault)
     : !callersFault;
   return failed ? Outcome.failure : Outcome.ignored;
+}
+
+/**
+ * A refusal that comes out of a body says that some inner work did not begin. To the body's own
+ * caller that would promise too much: the body ran, and may have written.
+ */
+export function markStarted(error: unknown, key: string, attempts: number): void {
+  if (!(error instanceof ResilienceError) || error.started) return;
+  if (error.key !== key || attempts > 1 || isRefusal(error)) Reflect.set(error, 'started', true);
 }

@@ -15,6 +15,8 @@ export interface AttemptSeries {
 
 export interface WorkingAttempt extends RunningAttempt {
   remaining(): number;
+  /** The work has settled. */
+  end(): void;
   /** The work has stopped, but code that it started may not have heard of the abort. */
   stopped(): void;
 }

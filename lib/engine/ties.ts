@@ -4,6 +4,9 @@ import type { NestedCall } from './interruption.js';
 import type { RunningAttempt, Scope } from './scope.js';
 import { cancelOnAbort, stopListening } from './signal-listener.js';
 
+/** These say nothing about the health of the call around them. */
+const UNCOUNTED = [Outcome.shortCircuited, Outcome.rejected, Outcome.cancelled];
+
 /** A call's links to what may cut it short: the call around it, the remote caller, a signal. */
 export class Ties {
   private constructor(
@@ -47,7 +50,6 @@ export class Ties {
     const interruption = this.parent?.interruption;
     interruption?.deliver();
     if (outcome === Outcome.ignored) interruption?.label(error, 'ignored');
-    if (outcome === Outcome.shortCircuited || outcome === Outcome.rejected)
-      interruption?.label(error, 'refusal');
+    if (UNCOUNTED.includes(outcome)) interruption?.label(error, 'refusal');
   }
 }

@@ -7,6 +7,8 @@ import { MethodBinder } from './methods/method-binder.js';
 /** Stops the boot with every mistake that the providers noted while they were constructed. */
 @Injectable()
 export class BootCheck implements OnModuleInit, OnApplicationShutdown {
+  private readonly lateChecks: (() => void)[] = [];
+
   constructor(
     private readonly binder: MethodBinder,
     private readonly registry: CommandRegistry,
@@ -22,8 +24,14 @@ export class BootCheck implements OnModuleInit, OnApplicationShutdown {
     }
   }
 
+  /** Adds a check that needs every provider to exist. */
+  include(check: () => void): void {
+    this.lateChecks.push(check);
+  }
+
   onModuleInit(): void {
     this.binder.finishBoot();
+    for (const check of this.lateChecks) check();
     this.mistakes.throwIfAny();
     this.registry.warnOfUnmatchedNames();
   }

@@ -56,8 +56,8 @@ export class ServiceLifecycle
 
   async beforeApplicationShutdown(): Promise<void> {
     if (this.directory.session === undefined && this.directory.all.length === 0) return;
-    const idle = from(this.engine.whenIdle());
-    await lastValueFrom(idle.pipe(timeout({ first: LONGEST_DRAIN, with: () => of(undefined) })));
+    const drained = from(this.engine.drain());
+    await lastValueFrom(drained.pipe(timeout({ first: LONGEST_DRAIN, with: () => of(undefined) })));
   }
 
   async onApplicationShutdown(): Promise<void> {

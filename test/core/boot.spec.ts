@@ -1,4 +1,4 @@
-import { Controller, Get, Injectable, Post, Res } from '@nestjs/common';
+import { Controller, Get, Injectable, Post, Res, Scope } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
 import {
   Resilient,
@@ -138,6 +138,10 @@ it('refuses a default fallback where its value would be lost, and a retry on a w
     @Resilient({ fallback: false })
     async optedOut() {}
 
+    @MessagePattern('chain')
+    @Resilient({ fallback: 'passthrough' })
+    async chained(_payload: unknown) {}
+
     @Post('c')
     @Resilient({ retry: { attempts: 2 } })
     async create() {}
@@ -147,6 +151,7 @@ it('refuses a default fallback where its value would be lost, and a retry on a w
     async inherits() {}
   }
   expect((await mistakesOf({ controllers: [Api] })).toSorted()).toEqual([
+    expect.stringMatching(/^Api.chained: defaultFallback .*message handler/),
     expect.stringMatching(/^Api.create: retry .*idempotent: true/),
     expect.stringMatching(/^Api.message: defaultFallback .*message handler/),
     expect.stringMatching(/^Api.raw: defaultFallback .*@Res\(\)/),
@@ -172,19 +177,22 @@ it('refuses a second forRoot', async () => {
   ]);
 });
 
-it('accepts a fallback that is a property', async () => {
-  @Injectable()
-  class Orders {
-    spare = () => 'spare';
+it.each([Scope.DEFAULT, Scope.REQUEST])(
+  'accepts a fallback that is a property, in scope %i',
+  async (scope) => {
+    @Injectable({ scope })
+    class Orders {
+      spare = () => 'spare';
 
-    @Resilient({ fallback: 'spare' })
-    async list(): Promise<string> {
-      throw new Error('boom');
+      @Resilient({ fallback: 'spare' })
+      async list(): Promise<string> {
+        throw new Error('boom');
+      }
     }
-  }
-  const { app } = await startContext({ providers: [Orders] });
-  expect(await app.get(Orders).list()).toBe('spare');
-});
+    const { app } = await startContext({ providers: [Orders] });
+    expect(await (await app.resolve(Orders)).list()).toBe('spare');
+  },
+);
 
 it('only warns of a commands key that matches nothing', async () => {
   const { logs } = await startContext({
@@ -195,5 +203,15 @@ it('only warns of a commands key that matches nothing', async () => {
     expect.stringContaining(
       'commands["Order.list"] matches nothing yet; did you mean "Orders.list"?',
     ),
+  ]);
+});
+
+it('checks the options of an overridden method too', async () => {
+  @Injectable()
+  class Derived extends serviceWith({ timeout: -1 }) {
+    override async list() {}
+  }
+  expect(await mistakesOf({ providers: [Derived] })).toEqual([
+    expect.stringContaining('Orders.list: timeout'),
   ]);
 });

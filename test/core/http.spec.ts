@@ -1,5 +1,6 @@
 import { HttpModule, HttpService } from '@nestjs/axios';
 import {
+  All,
   applyDecorators,
   Catch,
   Controller,
@@ -192,6 +193,83 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     const { url } = await startApp(platform, { controllers: [Payments] });
     expect((await fetch(url)).status).toBe(402);
   });
+
+  it('protects the Observable that an async route resolves to', async () => {
+    @Controller()
+    class Orders {
+      @Get()
+      @Resilient({ fallback: () => of('spare') })
+      async list(@Query('fail') fail?: string) {
+        return fail === undefined ? of('first', 'last') : throwError(() => new Error('boom'));
+      }
+    }
+    const { url } = await startApp(platform, { controllers: [Orders] });
+    expect([await (await fetch(url)).text(), await (await fetch(`${url}?fail`)).text()]).toEqual([
+      'last',
+      'spare',
+    ]);
+  });
+
+  it('tells reads from writes that share a handler or a chain', async () => {
+    @Controller()
+    @ResilientDefaults({ defaultFallback: () => 'busy' })
+    class Api {
+      @All('all') @Resilient() async all() {
+        return boom();
+      }
+      @Get('chain') @Resilient({ fallback: 'backup' }) async read() {
+        return boom();
+      }
+      @Post('chain') @Resilient({ fallback: 'backup' }) async write() {
+        return boom();
+      }
+      @Resilient() async backup() {
+        return boom();
+      }
+    }
+    const { url } = await startApp(platform, { controllers: [Api] });
+    for (const path of ['all', 'chain']) {
+      for (const [method, status] of [
+        ['GET', 200],
+        ['POST', 503],
+      ] as const) {
+        const response = await fetch(`${url}/${path}`, { method });
+        expect([response.status, await response.text()]).toEqual([status, 'busy']);
+      }
+    }
+  });
+
+  it.each([
+    [true, 502],
+    [false, 500],
+  ])(
+    "keeps the headers of a guard's failed call out of the log (interceptor %s)",
+    async (interceptor, status) => {
+      const stub = await startStub((_, response) => response.writeHead(500).end());
+      @Injectable()
+      class Auth implements CanActivate {
+        constructor(private readonly http: HttpService) {}
+
+        @Resilient()
+        async canActivate() {
+          return !!(await firstValueFrom(
+            this.http.get(stub.url, { headers: { authorization: 'dummy-token' } }),
+          ));
+        }
+      }
+      @Controller()
+      class Orders {
+        @Get() @UseGuards(Auth) list() {}
+      }
+      const { url, logs } = await startApp(platform, {
+        imports: [HttpModule],
+        controllers: [Orders],
+        options: { interceptor },
+      });
+      expect((await fetch(url)).status).toBe(status);
+      expect(logs.join()).not.toContain('dummy-token');
+    },
+  );
 
   it('streams server-sent events from a method with no annotation', async () => {
     @Controller()

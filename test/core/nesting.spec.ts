@@ -150,3 +150,42 @@ describe('a nested call', () => {
     ]);
   });
 });
+
+it.each([[[920]], [[100, 700]]])(
+  'an outage opens an inner circuit whose successes took %j ms',
+  async (usual) => {
+    const { resilience, clock } = await startContext({
+      options: { defaults: { circuitBreaker: { minimumCalls: 5, openFor: '1h' } } },
+    });
+    const call = async (work: () => unknown) => {
+      track(
+        resilience.run({ key: 'outer' }, () =>
+          resilience.run({ key: 'inner', fallback: () => 'spare' }, work),
+        ),
+      );
+      await clock.advance('1s');
+    };
+    for (let count = 0; count < 20; count++)
+      await call(() => clock.sleep(usual[count % usual.length]!));
+    for (let count = 0; count < 6; count++) await call(never);
+    expect(resilience.command('inner').state).toBe('open');
+  },
+);
+
+it('an inner refusal does not tell the outer caller that nothing began', async () => {
+  const { resilience } = await startContext();
+  let seenInside;
+  const refused = () =>
+    resilience.run({ key: 'ship', circuitBreaker: { force: 'open' } }, () => {});
+  const body = () =>
+    refused().catch((error) => ((seenInside = error.started), Promise.reject(error)));
+  const error = await errorOf(resilience.run({ key: 'checkout' }, body));
+  expect([seenInside, error.code, error.started]).toEqual([false, 'CIRCUIT_OPEN', true]);
+});
+
+it("a nested call's cancellation is not the outer call's failure", async () => {
+  const { resilience } = await startContext(fragile);
+  const inner = () => resilience.run({ key: 'inner', signal: AbortSignal.abort() }, never);
+  expect(await resilience.run({ key: 'outer', fallback: () => 'spare' }, inner)).toBe('spare');
+  expect(resilience.command('outer').state).toBe('closed');
+});

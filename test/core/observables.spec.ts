@@ -4,6 +4,7 @@ import {
   concat,
   EMPTY,
   firstValueFrom,
+  from,
   generate,
   isObservable,
   lastValueFrom,
@@ -52,6 +53,7 @@ async function start() {
   const { app, resilience, clock } = await startContext({ providers: [Feed] });
   return {
     feed: app.get(Feed),
+    resilience,
     clock,
     read: resilience.command('Feed.read'),
     unknown: resilience.command('Feed.unknown'),
@@ -182,6 +184,20 @@ describe('a method whose declaration does not show what it returns', () => {
     expect(signal.aborted).toBe(true);
   });
 
+  it('keeps its first run from going on to a write after a timeout', async () => {
+    const { feed, clock, resilience } = await start();
+    const write = vi.fn();
+    feed.body.mockImplementation(() =>
+      from(clock.sleep(150).then(() => resilience.run({ key: 'write' }, write))),
+    );
+    track(all(feed.unknown(undefined)));
+    await clock.advance(200);
+    expect([write.mock.calls, counted(resilience.command('write'))]).toEqual([
+      [],
+      { cancelled: 1 },
+    ]);
+  });
+
   it('gives a true Promise', async () => {
     const { feed, clock } = await start();
     const result = feed.unknown(never());
@@ -218,4 +234,19 @@ describe('a method whose declaration does not show what it returns', () => {
     });
     expect(await firstValueFrom(feed.unknown(NEVER))).toBe('spare');
   });
+});
+
+it('warns once of a service method that resolves to an Observable', async () => {
+  @Injectable()
+  class Late {
+    @Resilient()
+    async read() {
+      return of(1);
+    }
+  }
+  const { app, logs } = await startContext({ providers: [Late] });
+  await Promise.all([app.get(Late).read(), app.get(Late).read()]);
+  expect(logs.filter((line) => line.includes('Late.read resolves to an Observable'))).toHaveLength(
+    1,
+  );
 });

@@ -1,10 +1,13 @@
+import { HttpModule, HttpService } from '@nestjs/axios';
 import { Inject, Injectable, Logger, Module, Scope, type OnModuleInit } from '@nestjs/common';
 import { LazyModuleLoader, ModuleRef } from '@nestjs/core';
 import { Test } from '@nestjs/testing';
 import { currentCall, Resilient, ResilienceModule, ResilienceService } from 'nestjs-breakwater';
+import { once } from 'node:events';
 import { describe, expect, it, vi } from 'vitest';
 import { recordingLogger, startContext } from '../support/app.js';
-import { never } from './helpers.js';
+import { startStub } from '../support/stub.js';
+import { never, track } from './helpers.js';
 
 class Base {
   @Resilient()
@@ -117,6 +120,34 @@ describe('protection reaches', () => {
       'Lazy.key',
       'Created.key',
     ]);
+  });
+
+  it("a factory's instance that another factory calls during the boot", async () => {
+    class Made extends Base {}
+    const providers = [
+      {
+        provide: 'made',
+        inject: [ResilienceService],
+        useFactory: () => new Promise((resolve) => setImmediate(resolve, new Made())),
+      },
+      { provide: 'warm', inject: ['made'], useFactory: (made: Made) => made.key() },
+    ];
+    const { app, resilience } = await startContext({ providers });
+    expect([app.get('warm'), resilience.commands().length]).toEqual(['Made.key', 1]);
+  });
+
+  it('the HttpService of a module that is loaded later', async () => {
+    const { server, url } = await startStub(() => {});
+    @Module({ imports: [HttpModule.register({})] })
+    class LazyModule {}
+    const { app, resilience, clock } = await startContext();
+    const http = (await app.get(LazyModuleLoader).load(() => LazyModule)).get(HttpService, {
+      strict: false,
+    });
+    const result = track(resilience.run({ key: 'dep' }, () => http.axiosRef.get(url)));
+    const [, response] = await once(server, 'request');
+    await Promise.all([once(response, 'close'), clock.advance('1s')]);
+    expect(result.error.code).toBe('TIMEOUT');
   });
 
   it('an overridden method through super', async () => {

@@ -71,6 +71,7 @@ it('is not broken by listeners that throw', async () => {
   resilience.events$.subscribe(fail);
   resilience.events$.pipe(filter(() => true)).subscribe({ next: fail });
   resilience.events$.pipe(filter(fail)).subscribe();
+  resilience.events$.subscribe(async () => fail());
   resilience.events$.subscribe(heard);
   expect(await resilience.run({ key: 'dep' }, () => 'ok')).toBe('ok');
   expect(heard).toHaveBeenCalledTimes(1);

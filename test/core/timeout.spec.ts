@@ -65,6 +65,15 @@ describe('a timeout', () => {
     expect(signals.map((signal) => signal.aborted)).toEqual([false, false]);
   });
 
+  it('still fires after a test has faked the timers', async () => {
+    const { resilience } = await startContext({ realTime: true });
+    vi.useFakeTimers();
+    await resilience.run({ key: 'dep' }, () => 1).finally(() => vi.useRealTimers());
+    expect((await errorOf(resilience.run({ key: 'dep', timeout: 30 }, never))).code).toBe(
+      'TIMEOUT',
+    );
+  });
+
   it('cannot stop work that holds the CPU, which gets one outcome and its real duration', async () => {
     const { resilience, clock } = await startContext();
     expect(
@@ -88,6 +97,32 @@ describe('a stalled event loop', () => {
     expect(result.settled).toBe(false);
     await clock.advance(50);
     expect(result.error.code).toBe('TIMEOUT');
+  });
+
+  it('that ends just before the deadline is given back too', async () => {
+    const { resilience, clock } = await startContext();
+    const result = track(
+      resilience.run({ key: 'dep' }, () => clock.sleep(1).then(() => clock.sleep(100))),
+    );
+    clock.stall(950);
+    await clock.advance(200);
+    expect(result).toEqual({ settled: true, value: undefined });
+  });
+
+  it('costs queued calls nothing, then or later', async () => {
+    const { resilience, clock } = await startContext();
+    const burst = () =>
+      Array.from({ length: 30 }, () =>
+        track(
+          resilience.run({ key: 'dep', bulkhead: { maxConcurrent: 10 } }, () => clock.sleep(30)),
+        ),
+      );
+    burst();
+    clock.stall(1500);
+    await clock.advance('1s');
+    burst();
+    await clock.advance('1s');
+    expect(counted(resilience.command('dep'))).toEqual({ success: 60 });
   });
 
   it('gives back at most one timeout, once', async () => {
@@ -175,7 +210,7 @@ describe('the abort reaches a timed-out body once', () => {
       await clock.advance('1s');
       return result;
     };
-    return { clock, done, step, outer };
+    return { clock, done, step, outer, resilience };
   }
 
   it('from the call in flight, and compensation still goes out', async () => {
@@ -226,6 +261,28 @@ describe('the abort reaches a timed-out body once', () => {
       await step('charge').catch(() => step('release'));
     });
     expect(done).toEqual(['release']);
+  });
+
+  it("later, if a nested call's fallback met it and got over it", async () => {
+    const { done, step, outer, resilience } = await steps();
+    await outer(async () => {
+      const fallback = () => step('backup', 80).catch(() => {});
+      await resilience.run({ key: 'price', timeout: 50, fallback }, never);
+      await step('charge');
+    });
+    expect(done).toEqual([]);
+  });
+
+  it('and no event listener takes it instead', async () => {
+    const { done, step, outer, resilience } = await steps();
+    resilience.events$.subscribe(
+      (event) => event.type === 'call' && event.key === 'price' && track(step('alert')),
+    );
+    await outer(async () => {
+      await resilience.run({ key: 'price', fallback: () => {} }, never);
+      await step('charge');
+    });
+    expect(done).toEqual(['alert']);
   });
 
   it('but never through detached work', async () => {

@@ -34,9 +34,10 @@ export class Watchdog {
 
   watch(call: Watched, now: number): void {
     this.young.add(call);
-    if (call.deadline < this.beatAt || this.beat === undefined) {
-      this.scheduleBeat(Math.min(call.deadline, now + BEAT), now);
-    }
+    if (this.beat === undefined) return this.scheduleBeat(Math.min(call.deadline, now + BEAT), now);
+    // A beat that is far off its time may never come: a test may have faked the timers.
+    if (Math.abs(now - this.beatAt) > BEAT + JITTER) this.hurryBeat(now);
+    else if (call.deadline < this.beatAt) this.scheduleBeat(call.deadline, now);
   }
 
   unwatch(call: Watched): void {
@@ -75,6 +76,12 @@ export class Watchdog {
     return Math.max(0, this.stallEnd - Math.max(this.stallStart, start));
   }
 
+  /** The time since `start`, less what the event loop was last seen blocked for. */
+  unstalledSince(start: number, now: number): number {
+    const elapsed = now - start;
+    return elapsed < BEAT ? elapsed : elapsed - this.stalledSince(start, now);
+  }
+
   /** Without this, the beat stops by itself the first time that it finds no call. */
   stopIfIdle(): void {
     if (this.young.size + this.old > 0) return;
@@ -90,6 +97,11 @@ export class Watchdog {
     );
   }
 
+  private hurryBeat(now: number): void {
+    this.noteStall(now);
+    this.scheduleBeat(now, now);
+  }
+
   private onBeat(): void {
     const now = this.clock.now();
     this.noteStall(now);
@@ -97,6 +109,7 @@ export class Watchdog {
     for (let call = this.young.first; call !== undefined; call = this.young.first) {
       this.young.remove(call);
       this.old++;
+      if (call.deadline <= now) this.makeUpForStall(call, now);
       this.setTimer(call, now);
     }
     if (this.old > 0) this.scheduleBeat(now + BEAT, now);
@@ -104,7 +117,7 @@ export class Watchdog {
 
   private noteStall(now: number): void {
     if (this.beat === undefined || now - this.beatAt <= JITTER) return;
-    this.stallStart = this.beatAt;
+    if (this.beatAt > this.stallEnd || now < this.stallEnd) this.stallStart = this.beatAt;
     this.stallEnd = now;
   }
 
@@ -112,14 +125,19 @@ export class Watchdog {
     call.timer = this.clock.setTimer(() => this.onTimer(call), Math.max(0, call.deadline - now));
   }
 
-  private onTimer(call: Watched): void {
-    const now = this.clock.now();
+  private makeUpForStall(call: Watched, now: number): void {
     const late = now - call.deadline;
-    if (late > JITTER && call.stallAllowance > 0) {
-      const stalled = this.stalledSince(call.startedAt, now);
+    const stalled = this.stalledSince(call.startedAt, now);
+    // A long stall that ends just in time leaves a call no better off than one that overshoots.
+    if (call.stallAllowance > 0 && (late > JITTER || stalled > call.stallAllowance / 2)) {
       call.deadline = now + Math.min(Math.max(stalled, late), call.stallAllowance);
       call.stallAllowance = 0;
     }
+  }
+
+  private onTimer(call: Watched): void {
+    const now = this.clock.now();
+    this.makeUpForStall(call, now);
     // Node's timers can also fire up to a millisecond early.
     if (call.deadline > now) this.setTimer(call, now);
     else call.onDeadline();

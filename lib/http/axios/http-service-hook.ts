@@ -1,6 +1,6 @@
 import { HttpService } from '@nestjs/axios';
 import { Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
-import { ModulesContainer } from '@nestjs/core';
+import { LazyModuleLoader, ModulesContainer } from '@nestjs/core';
 import type { AxiosInstance, AxiosRequestConfig, AxiosResponse } from 'axios';
 import { scopes } from '../../engine/scope.js';
 import { facadeOf, type Send } from './axios-facade.js';
@@ -24,7 +24,10 @@ export class HttpServiceHook implements OnModuleInit, OnApplicationShutdown {
   router: Router | undefined = undefined;
   private closed: boolean = false;
 
-  constructor(private readonly modules: ModulesContainer) {
+  constructor(
+    private readonly modules: ModulesContainer,
+    lazyModules: LazyModuleLoader,
+  ) {
     const attach = (service: HttpService): void => this.attach(service);
     class HookedHttpService extends HttpService {
       constructor(instance?: AxiosInstance) {
@@ -38,6 +41,10 @@ export class HttpServiceHook implements OnModuleInit, OnApplicationShutdown {
         if (wrapper.metatype === HttpService) wrapper.metatype = HookedHttpService;
     }
     this.attachToExisting();
+
+    // Nest runs no hook for a module that is loaded later.
+    const load = lazyModules.load.bind(lazyModules);
+    lazyModules.load = (...args) => load(...args).finally(() => this.attachToExisting());
   }
 
   /** Reaches those that a factory or a subclass has made. */

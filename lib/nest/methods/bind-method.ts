@@ -4,6 +4,7 @@ import { withoutCredentials } from '../../engine/escaped-errors.js';
 import type { Operation } from '../../engine/operation.js';
 import type { ReturnKind } from '../../options/command-options.js';
 import type { FlatOptions } from '../../options/flat-options.js';
+import { invokeBody } from './invoke-body.js';
 import { FailedWrite } from './failed-write.js';
 import type { Link } from './fallback-chains.js';
 import { ProtectedMethod } from './protected-method.js';
@@ -16,9 +17,8 @@ export function bindMethod(
   servesWrite: boolean,
 ): Binding {
   const { method, source, adaptation, declaredKind } = description;
-  const { body } = method;
   const operation: Operation = {
-    invoke: adaptation?.invoke ?? ((receiver, args) => body.apply(receiver, args)),
+    invoke: adaptation?.invoke ?? invokeBody(description, managed.command),
     fallback: choice?.fallback,
     fallbackAsError:
       servesWrite && choice?.isClassDefault ? (value) => new FailedWrite(value) : undefined,

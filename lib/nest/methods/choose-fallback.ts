@@ -21,6 +21,8 @@ function choice(
   const fallback: Fallback = (receiver, args, error) => {
     const target =
       typeof reference === 'string' ? (receiver as Record<string, Method>)[reference]! : reference;
+    if (typeof target !== 'function')
+      throw new TypeError(`The fallback "${methodName}" is not a method`, { cause: error });
     return target.apply(receiver, argumentsFor(args, error));
   };
   return { fallback, methodName, isClassDefault };

@@ -37,14 +37,23 @@ export function declareDefaults(type: Type, options: unknown): void {
   defaultsByPrototype.set(type.prototype as object, options);
 }
 
+function declaredMethodsOf(type: Type): ResilientMethod[] {
+  return prototypesOf(type).flatMap((prototype) => [
+    ...(methodsByPrototype.get(prototype)?.values() ?? []),
+  ]);
+}
+
+function isOverridden({ prototype, name }: ResilientMethod, type: Type): boolean {
+  return prototypesOf(type).find((holder) => Object.hasOwn(holder, name)) !== prototype;
+}
+
 /** The `@Resilient` methods that a class has or inherits, without those that it overrides. */
 export function resilientMethodsOf(type: Type): ResilientMethod[] {
-  const chain = prototypesOf(type);
-  return chain.flatMap((prototype, depth) =>
-    [...(methodsByPrototype.get(prototype)?.values() ?? [])].filter(
-      ({ name }) => !chain.slice(0, depth).some((derived) => Object.hasOwn(derived, name)),
-    ),
-  );
+  return declaredMethodsOf(type).filter((method) => !isOverridden(method, type));
+}
+
+export function overriddenMethodsOf(type: Type): ResilientMethod[] {
+  return declaredMethodsOf(type).filter((method) => isOverridden(method, type));
 }
 
 /** The options of each `@ResilientDefaults` on a class and its bases, the base's first. */

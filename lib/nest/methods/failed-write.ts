@@ -8,6 +8,8 @@ import {
 import { REDIRECT_METADATA } from '@nestjs/common/constants.js';
 import { catchError, of, throwError, type Observable } from 'rxjs';
 
+const READS = ['GET', 'HEAD', 'OPTIONS'];
+
 interface Reply {
   status(code: number): unknown;
   header(name: string, value: string): unknown;
@@ -40,7 +42,9 @@ export const failedWriteInterceptor: NestInterceptor = {
       catchError((error: unknown) => {
         if (!(error instanceof FailedWrite)) return throwError(() => error);
         const reply = context.switchToHttp().getResponse<Reply>();
-        reply.status(HttpStatus.SERVICE_UNAVAILABLE);
+        const { method } = context.switchToHttp().getRequest<{ method: string }>();
+        // A read can share its handler, or its chain of fallbacks, with a write.
+        if (!READS.includes(method)) reply.status(HttpStatus.SERVICE_UNAVAILABLE);
         reply.header('Cache-Control', 'no-store');
         return of(error.value);
       }),

@@ -22,11 +22,16 @@ export class FallbackChains {
   }
 
   /** The links that a failure of this one can reach, in order, starting with itself. */
-  from(start: Link): Link[] {
+  private from(start: Link): Link[] {
     const chain = new Set<Link>();
     for (let link: Link | undefined = start; link && !chain.has(link); link = this.after(link))
       chain.add(link);
     return [...chain];
+  }
+
+  /** The link whose class default answers if this one and all its fallbacks fail. */
+  classDefaultOf(start: Link): Link | undefined {
+    return this.from(start).find(({ choice }) => choice?.isClassDefault);
   }
 
   check(mistakes: Mistakes): void {
@@ -39,7 +44,7 @@ export class FallbackChains {
         const names = [...chain, link].map((member) => member.description.method.name);
         mistakes.add(source.name, `fallback forms a cycle: ${names.join(' -> ')}`);
       }
-      if (link.choice?.isClassDefault && (traits.ownsResponse || traits.isMessageHandler)) {
+      if (this.classDefaultOf(link) && (traits.ownsResponse || traits.isMessageHandler)) {
         const harm = traits.ownsResponse
           ? 'a @Res() handler, where it would leave the request hanging'
           : 'a message handler, where it would acknowledge a lost message';
@@ -57,6 +62,7 @@ export class FallbackChains {
     for (const { description, choice } of this.links) {
       const name = choice?.methodName;
       if (name === undefined || typeof holder[name] === 'function') continue;
+      if (!(name in holder) && this.assignsProperty(name)) continue;
       const known = prototypesOf(this.type)
         .slice(0, -1)
         .flatMap((prototype) => Object.getOwnPropertyNames(prototype));
@@ -69,6 +75,14 @@ export class FallbackChains {
         `${option} "${name}" is not a method of ${this.type.name}${suggest(name, others)}`,
       );
     }
+  }
+
+  /** A scoped provider has no real instance at boot, so only its source can show a property. */
+  private assignsProperty(name: string): boolean {
+    const sources = prototypesOf(this.type).map((prototype) => String(prototype.constructor));
+    return sources.some((source) =>
+      [...source.matchAll(/([\w$]+) ?=[^=>]/g)].some(([, assigned]) => assigned === name),
+    );
   }
 
   private after({ choice }: Link): Link | undefined {

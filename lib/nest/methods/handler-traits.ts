@@ -14,7 +14,7 @@ const SOCKET_MESSAGE = 'websockets:message_mapping';
 const RESOLVER_TYPE = 'graphql:resolver_type';
 
 const UNSAFE = [RequestMethod.POST, RequestMethod.PATCH];
-const WRITES = [...UNSAFE, RequestMethod.PUT, RequestMethod.DELETE];
+const WRITES = [...UNSAFE, RequestMethod.PUT, RequestMethod.DELETE, RequestMethod.ALL];
 
 /** What Nest's own decorators say about a method. */
 export interface HandlerTraits {
@@ -24,7 +24,7 @@ export interface HandlerTraits {
   readonly isEventStream: boolean;
   /** It sends its own response, so a value that it returns goes nowhere. */
   readonly ownsResponse: boolean;
-  /** It handles a request to change something. */
+  /** It may handle a request to change something. */
   readonly handlesWrite: boolean;
   /** Doing it twice is not the same as doing it once. */
   readonly isUnsafe: boolean;

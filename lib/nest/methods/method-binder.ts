@@ -1,13 +1,14 @@
 import { Injectable, type Type } from '@nestjs/common';
 import { CommandRegistry } from '../../commands/command-registry.js';
 import type { ManagedCommand } from '../../commands/managed-command.js';
+import { commandSchema } from '../../options/command-schema.js';
 import { Mistakes } from '../../options/mistakes.js';
 import { ModuleSettings } from '../../options/module-settings.js';
 import { AppClasses } from '../app-classes.js';
 import { addInterceptor } from './add-interceptor.js';
 import { bindMethod, hidingCredentials } from './bind-method.js';
 import { chooseFallback } from './choose-fallback.js';
-import { ResilientMethod, resilientMethodsOf } from './declarations.js';
+import { overriddenMethodsOf, ResilientMethod, resilientMethodsOf } from './declarations.js';
 import { classOptionsOf, describeMethod, type MethodDescription } from './describe-method.js';
 import { failedWriteInterceptor } from './failed-write.js';
 import { FallbackChains, type Link } from './fallback-chains.js';
@@ -31,11 +32,12 @@ export class MethodBinder {
   ) {
     this.bindAtBoot([...classes.scan().keys()]);
     runtime.bindLate(ResilientMethod, (method, receiver) => this.bindLate(method, receiver));
-    runtime.open();
+    runtime.open((instance) => this.claim(instance));
   }
 
   /** Once every provider exists: reaches what factories and `useValue` have supplied. */
   finishBoot(): void {
+    this.runtime.finishBoot();
     const classes = this.classes.scan();
     this.bindAtBoot([...classes.keys()]);
     for (const [type, instances] of classes) {
@@ -43,6 +45,20 @@ export class MethodBinder {
       if (MethodRuntime.isWantedBy(type))
         for (const instance of instances) this.runtime.adopt(instance);
     }
+  }
+
+  private claim(instance: unknown): boolean {
+    const type = (instance as object | undefined)?.constructor as Type;
+    if (
+      !this.classes
+        .scan()
+        .get(type)
+        ?.includes(instance as object)
+    )
+      return false;
+    this.bindAtBoot([type]);
+    this.runtime.adopt(instance as object);
+    return true;
   }
 
   private bindAtBoot(types: Type[]): void {
@@ -107,6 +123,10 @@ export class MethodBinder {
 
   private describeClass(type: Type, mistakes: Mistakes): MethodDescription[] {
     const classOptions = classOptionsOf(type, mistakes);
+    // These are bound only if `super` reaches them, but their mistakes should not wait for that.
+    for (const { prototype, name, options } of overriddenMethodsOf(type)) {
+      mistakes.parse(`${prototype.constructor.name}.${name}`, commandSchema, options);
+    }
     return resilientMethodsOf(type).map((method) => {
       const name = `${type.name}.${method.name}`;
       const description = describeMethod(type, method, name, classOptions, this.adapter, mistakes);
@@ -134,18 +154,15 @@ export class MethodBinder {
   }
 
   /** Returns the links whose class default would answer for a write. */
-  private guardWrites(type: Type, chains: FallbackChains): Set<Link> {
-    const writing = new Set<Link>();
+  private guardWrites(type: Type, chains: FallbackChains): Set<Link | undefined> {
+    const writes = chains.links.filter((link) => link.description.traits.handlesWrite);
+    const writing = new Set(writes.map((link) => chains.classDefaultOf(link)));
     for (const link of chains.links) {
-      if (!link.description.traits.handlesWrite) continue;
-      const last = chains.from(link).find(({ choice }) => choice?.isClassDefault);
-      if (last === undefined) continue;
-      writing.add(last);
-      addInterceptor(
-        handlerOf(type, link.description.method.name),
-        failedWriteInterceptor,
-        'innermost',
-      );
+      const { traits, method } = link.description;
+      const last = chains.classDefaultOf(link);
+      if (traits.isRoute && last !== undefined && writing.has(last)) {
+        addInterceptor(handlerOf(type, method.name), failedWriteInterceptor, 'innermost');
+      }
     }
     return writing;
   }

@@ -24,7 +24,8 @@ export function standInFor(
   let warned = false;
 
   function standIn(this: unknown, ...args: unknown[]): unknown {
-    const binding = MethodRuntime.of(this)?.bindingFor(method, this as object);
+    const runtime = MethodRuntime.of(this) ?? MethodRuntime.claiming(this);
+    const binding = runtime?.bindingFor(method, this as object);
     if (binding !== undefined) return binding.call(this as object, args);
     if (!warned) {
       warned = true;

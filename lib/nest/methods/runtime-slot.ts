@@ -27,6 +27,8 @@ export abstract class DecoratedMethod {
 type Bind<M> = (method: M, receiver: object) => Binding;
 
 const requested = new WeakSet<object>();
+/** Applications that may hold instances which they have not adopted yet. */
+const booting = new Set<WeakRef<MethodRuntime>>();
 
 interface Bound {
   readonly type: unknown;
@@ -38,6 +40,8 @@ interface Bound {
 export class MethodRuntime {
   readonly #bound: (Bound | undefined)[] = [];
   readonly #lateBinders = new Map<unknown, Bind<never>>();
+  readonly #self: WeakRef<MethodRuntime> = new WeakRef(this);
+  #claim: ((instance: unknown) => boolean) | undefined = undefined;
   #markReady: () => void = () => {};
   readonly #ready: Promise<void> = new Promise((resolve) => (this.#markReady = resolve));
 
@@ -45,6 +49,16 @@ export class MethodRuntime {
   static of(instance: unknown): MethodRuntime | undefined {
     const runtime = (instance as { [RUNTIME]?: unknown } | undefined)?.[RUNTIME];
     return runtime instanceof MethodRuntime ? runtime : undefined;
+  }
+
+  /** For an instance from a factory, called before its application's `onModuleInit` has found it. */
+  static claiming(instance: unknown): MethodRuntime | undefined {
+    for (const reference of booting) {
+      const runtime = reference.deref();
+      if (runtime === undefined) booting.delete(reference);
+      else if (runtime.#claim?.(instance)) return runtime;
+    }
+    return undefined;
   }
 
   /** Has Nest inject the runtime, which reaches every scope and is in place before any hook. */
@@ -70,8 +84,15 @@ export class MethodRuntime {
     this.#lateBinders.set(kind, bind);
   }
 
-  open(): void {
+  /** @param claim Adopts the instance if it belongs to this application, and says whether it does. */
+  open(claim: (instance: unknown) => boolean): void {
+    this.#claim = claim;
+    booting.add(this.#self);
     this.#markReady();
+  }
+
+  finishBoot(): void {
+    booting.delete(this.#self);
   }
 
   whenOpen(): Promise<void> {

@@ -1,4 +1,4 @@
-import { defer, isObservable, type Observable } from 'rxjs';
+import { defer, finalize, isObservable, type Observable } from 'rxjs';
 import { Admission } from '../../engine/admission.js';
 import type { Command } from '../../engine/command.js';
 import { Execution } from '../../engine/execution.js';
@@ -77,7 +77,7 @@ export function callOfUnknownKind(
     if (!unused) return learning(self, given, attempt);
     unused = false;
     attempt.interruption.onAbort((reason) => probeAttempt.interruption.abort(reason, undefined));
-    return source;
+    return source.pipe(finalize(() => attempt.interruption.aborted || probeAttempt.end()));
   });
   return source instanceof Hybrid ? new Hybrid(stream, true) : stream;
 }

@@ -34,9 +34,10 @@ class ForgivingObservable<T> extends Observable<T> {
     });
   }
 
-  private forgive(notify: () => void): void {
+  private forgive(notify: () => unknown): void {
     try {
-      notify();
+      const result = notify();
+      if (result instanceof Promise) result.catch(this.onListenerError);
     } catch (error) {
       this.onListenerError(error);
     }
