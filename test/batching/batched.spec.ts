@@ -299,3 +299,17 @@ it('calls the list method singly, with a warning, on an instance that Nest did n
   expect(await outcomes([new Stacked().alone(2), new Stacked().alone(0)])).toEqual([20, 'broken']);
   expect(logs.filter((line) => line.includes('Stacked.alone is not batched'))).toHaveLength(1);
 });
+
+it("batches calls that another provider's constructor makes", async () => {
+  const { app } = await startContext({
+    providers: [
+      Stacked,
+      {
+        provide: 'early',
+        inject: [Stacked],
+        useFactory: (stacked: Stacked) => Promise.all([stacked.below(1), stacked.below(2)]),
+      },
+    ],
+  });
+  expect([app.get('early'), app.get(Stacked).batches]).toEqual([[10, 20], [[1, 2]]]);
+});

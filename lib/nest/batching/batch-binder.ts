@@ -1,5 +1,5 @@
 import { AsyncResource } from 'node:async_hooks';
-import { Injectable, type OnModuleInit, type Type } from '@nestjs/common';
+import { Injectable, type Type } from '@nestjs/common';
 import { MetadataScanner } from '@nestjs/core';
 import { Observable } from 'rxjs';
 import type { InferOutput } from 'valibot';
@@ -45,7 +45,7 @@ function mistakesInShape(method: BatchedMethod, type: Type): string[] {
 
 /** Checks every `@Batched` method of the application, and binds each when it is first called. */
 @Injectable()
-export class BatchBinder implements OnModuleInit {
+export class BatchBinder {
   /** Made at boot, so it belongs to no request. */
   private readonly noCallersContext = new AsyncResource('ResilientBatch');
 
@@ -56,17 +56,10 @@ export class BatchBinder implements OnModuleInit {
     private readonly classes: AppClasses,
     private readonly mistakes: Mistakes,
   ) {
-    this.checkAll();
     runtime.bindLate(BatchedMethod, (method, receiver) => this.bind(method, receiver));
   }
 
-  /** Reaches the classes that factories have supplied meanwhile. */
-  onModuleInit(): void {
-    this.checkAll();
-    this.mistakes.throwIfAny();
-  }
-
-  private checkAll(): void {
+  checkAll(): void {
     for (const type of this.classes.scan().keys())
       for (const method of batchedMethodsOf(type)) this.check(method, type, this.mistakes);
   }
