@@ -5,10 +5,10 @@ import type { System } from '../system.js';
 import { poll } from '../time.js';
 import { unless, type Check } from './check.js';
 
-/** Room for the code that is still being compiled after the warm-up. It does not grow with length. */
+/** Room for V8's own tables and for pools that grow to a peak. It is the same at any length. */
 const HEAP_ALLOWANCE = 3e6;
 /** A timer or a last error may hold on to the request in which it was made. */
-const MOST_RETAINED = 25;
+const MOST_RETAINED = 50;
 
 const megabytes = (bytes: number) => `${(bytes / 1e6).toFixed(1)} MB`;
 

@@ -13,7 +13,7 @@ export type InstanceReport =
   | { type: 'spoiled'; how: string };
 
 export interface Vitals {
-  /** Bytes in use after a full collection, buffers included. */
+  /** Bytes in use after a full collection, with buffers and without compiled code. */
   heap: number;
   /** Responses that a full collection could not free. */
   retained: number;

@@ -8,6 +8,7 @@ import { readdirSync } from 'node:fs';
 import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import { setTimeout } from 'node:timers/promises';
 import { inspect } from 'node:util';
+import { getHeapCodeStatistics } from 'node:v8';
 import { OrderServiceModule } from '../../../sample-app/order-service.module.js';
 import {
   AxiosCaller,
@@ -63,9 +64,10 @@ async function readVitals(): Promise<Vitals> {
     await setTimeout(10);
   }
   const { heapUsed, arrayBuffers } = process.memoryUsage();
+  const code = getHeapCodeStatistics();
   return {
     ...responses,
-    heap: heapUsed + arrayBuffers,
+    heap: heapUsed + arrayBuffers - code.code_and_metadata_size - code.bytecode_and_metadata_size,
     descriptors: readdirSync('/dev/fd').length,
     calls: Object.fromEntries(
       Array.from(callsMade, ([key, made]) => [key, { made, outcomes: outcomesOf(key) }]),
