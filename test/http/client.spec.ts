@@ -207,6 +207,9 @@ describe('replies', () => {
     ['text/plain', '12', '12'],
     ['text/html; charset=latin1', Buffer.from('é', 'latin1'), 'é'],
     ['application/xml', '<a/>', '<a/>'],
+    ['application/json;charset=ISO-8859-1', Buffer.from('"é"', 'latin1'), 'é'],
+    ['application/pdf;charset=UTF-8', Buffer.from([0, 255]), Buffer.from([0, 255])],
+    ['application/octet-stream; charset=binary', Buffer.from([255]), Buffer.from([255])],
     ['image/png', Buffer.from([0, 255]), Buffer.from([0, 255])],
   ])('decodes %s', async (type, body, expected) => {
     expect(await answeredWith({ 'content-type': type }, body)).toEqual(expected);

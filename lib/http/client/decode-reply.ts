@@ -14,7 +14,10 @@ const DECOMPRESSORS = new Map<string, Decompress>([
 export const ACCEPT_ENCODING = 'gzip, deflate, br';
 
 const JSON_TYPE = /^[^;]*[/+]json\s*(;|$)/i;
-const TEXT_TYPE = /^text\/|^[^;]*[/+](xml|yaml|javascript|x-www-form-urlencoded)\s*(;|$)|charset=/i;
+/** A charset is no sign of text: Java servers add one to PDFs and images too. */
+const TEXT_TYPE =
+  /^text\/|^[^;]*[/+](x-)?(xml|yaml|javascript|ndjson|graphql|www-form-urlencoded)\s*(;|$)/i;
+const OTHER_CHARSET = /charset=(?!"?utf-?8)/i;
 const utf8 = new TextDecoder();
 
 /** Its errors quote nothing of the reply. */
@@ -30,17 +33,25 @@ export async function decompress(bytes: Buffer, encoding: string, limit: number)
   }
 }
 
+function decodeText(bytes: Buffer, contentType: string): string {
+  if (!OTHER_CHARSET.test(contentType)) return utf8.decode(bytes);
+  try {
+    const charset = new MIMEType(contentType).params.get('charset') ?? 'utf-8';
+    return new TextDecoder(charset).decode(bytes);
+  } catch {
+    throw new Error('the reply has an unknown charset');
+  }
+}
+
 /** JSON, text or bytes. Its errors quote nothing of the reply. */
 export function decodeBody(bytes: Buffer, contentType: string): unknown {
   if (bytes.length === 0) return undefined;
-  const isJson = JSON_TYPE.test(contentType);
+  if (!JSON_TYPE.test(contentType))
+    return TEXT_TYPE.test(contentType) ? decodeText(bytes, contentType) : bytes;
+  const text = decodeText(bytes, contentType);
   try {
-    if (isJson) return JSON.parse(utf8.decode(bytes));
-    if (!TEXT_TYPE.test(contentType)) return bytes;
-    return new TextDecoder(new MIMEType(contentType).params.get('charset') ?? 'utf-8').decode(
-      bytes,
-    );
+    return JSON.parse(text);
   } catch {
-    throw new Error(isJson ? 'the reply is not valid JSON' : 'the reply has an unknown charset');
+    throw new Error('the reply is not valid JSON');
   }
 }
