@@ -1,4 +1,5 @@
 import dns from 'node:dns/promises';
+import { isIPv4 } from 'node:net';
 import type { InstanceSource } from './instance-source.js';
 import type { Address } from './instance.js';
 
@@ -18,10 +19,17 @@ function noneIfAbsent(error: NodeJS.ErrnoException): never[] {
   throw error;
 }
 
+/** A server that forwards nothing refuses the kinds of record that it lacks for a name. */
+function noneIfRefused(error: NodeJS.ErrnoException): never[] {
+  if (error.code === dns.REFUSED) return [];
+  throw error;
+}
+
 export class DnsLookup implements InstanceSource {
   readonly refreshInterval: number = 10_000;
   private readonly resolver = new dns.Resolver(QUERY_LIMITS);
   private readonly scheme: string;
+  private lastFound: Address[] = [];
 
   constructor(
     private readonly record: string,
@@ -38,10 +46,17 @@ export class DnsLookup implements InstanceSource {
     const records = await this.resolver.resolveSrv(name).catch(noneIfAbsent);
     // An empty target is the root, by which a record says that the service is not offered.
     const targets = records.filter((target) => target.name !== '');
+    const failures: unknown[] = [];
     const found = targets.map((target) =>
-      this.addressesOf(target.name, target.port, target.priority),
+      this.addressesOf(target.name, target.port, target.priority).catch((error: unknown) => {
+        // One target that cannot be looked up must not cost callers the others.
+        failures.push(error);
+        return this.lastFound.filter(({ host }) => host === `${target.name}:${target.port}`);
+      }),
     );
-    return (await Promise.all(found)).flat();
+    const addresses = (await Promise.all(found)).flat();
+    if (failures.length > 0 && failures.length === targets.length) throw failures[0];
+    return (this.lastFound = addresses);
   }
 
   cancel(): void {
@@ -60,8 +75,10 @@ export class DnsLookup implements InstanceSource {
 
   /** One family only, since a machine that has both would count as two instances. */
   private async ipsOf(name: string): Promise<string[]> {
-    const v4 = await this.resolver.resolve4(name).catch(noneIfAbsent);
-    if (v4.length > 0) return v4;
-    return (await this.resolver.resolve6(name).catch(noneIfAbsent)).map((ip) => `[${ip}]`);
+    if (isIPv4(name)) return [name];
+    const v4 = this.resolver.resolve4(name).catch(noneIfAbsent);
+    if ((await v4.catch(noneIfRefused)).length > 0) return v4;
+    const v6 = await this.resolver.resolve6(name).catch(noneIfAbsent);
+    return v6.length > 0 ? v6.map((ip) => `[${ip}]`) : v4;
   }
 }

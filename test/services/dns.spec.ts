@@ -50,11 +50,22 @@ describe.skipIf(!dnsmasq)('DNS', () => {
   it.each([
     ['one.test', '127.0.0.1'],
     ['six.test', '[::1]'],
+    ['six.example', '[::1]'],
+    ['127.0.0.1', '127.0.0.1'],
   ])('finds %s at %s', async (name, address) => {
-    const { dnsServers } = await startDns([]);
+    const { dnsServers } = await startDns(['--host-record=six.example,::1']);
     const services = { shop: { dns: `${name}:8080`, dnsServers } };
     const { instances } = await startShop({ options: { services } });
     await expectSoon(instances).toMatchObject([{ url: `http://${address}:8080` }]);
+  });
+
+  it('uses the other SRV targets when one cannot be looked up', async () => {
+    const { port } = await startUpstream();
+    const { dnsServers } = await startDns([srv(port), `--srv-host=${SRV},refused.example,${port}`]);
+    const { client } = await startShop({
+      options: { services: { shop: { dns: SRV, dnsServers } } },
+    });
+    expect(await client.get()).toBe('ok');
   });
 
   it('has no instance while there is no record, and keeps its list while DNS is down', async () => {
