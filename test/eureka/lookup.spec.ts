@@ -30,6 +30,22 @@ describe('looking a service up', () => {
     expect(server.requests).toEqual(['GET /eureka/apps 200']);
   });
 
+  it('does not take a restarted server for one whose services have gone', async () => {
+    const server = await startEureka();
+    const { session, clock } = openSession({
+      urls: [server.url],
+      register: { app: 'orders' },
+      heartbeatInterval: '10m',
+    });
+    session.announce(1, '127.0.0.1');
+    await eventually(() => expect(server.instances.size).toBe(1));
+    expect(await session.lookup('stock')).toEqual([]);
+    server.instances.clear();
+    await expect(session.lookup('stock')).rejects.toThrow('lost its registrations');
+    await clock.advance(90_000);
+    expect(await session.lookup('stock')).toEqual([]);
+  });
+
   it.each([
     [{ status: 'DOWN' }, []],
     [{ status: 'STARTING' }, []],

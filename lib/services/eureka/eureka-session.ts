@@ -5,12 +5,17 @@ import { Lease } from './lease.js';
 import { describeInstance } from './own-instance.js';
 import { readRegistry, type Registry } from './read-registry.js';
 
+/** With Eureka's defaults: a heartbeat, the server's read cache, and as much again to spare. */
+const TIME_TO_REFILL = 90_000;
+
 export class EurekaSession implements DiscoverySession {
   readonly refreshInterval: number;
   private readonly servers: EurekaServers;
   private readonly closed = new AbortController();
   private fetching: Promise<Registry> | undefined = undefined;
   private lease: Lease | undefined = undefined;
+  private isListed: boolean = false;
+  private forgottenAt: number = -Infinity;
   private withdrawal: Promise<void> | undefined = undefined;
 
   constructor(
@@ -29,7 +34,11 @@ export class EurekaSession implements DiscoverySession {
     this.fetching ??= this.servers
       .askInTurn({ method: 'GET', path: 'apps', read: readRegistry }, this.closed.signal)
       .finally(() => (this.fetching = undefined));
-    return [...((await this.fetching).get(service.toUpperCase()) ?? [])];
+    const registry = await this.fetching;
+    const urls = registry.get(service.toUpperCase());
+    if (this.isRefilling(registry) && urls === undefined)
+      throw new Error('Eureka has lost its registrations, and this service is not back yet');
+    return [...(urls ?? [])];
   }
 
   announce(listeningPort: number | undefined, boundTo?: string): void {
@@ -54,5 +63,15 @@ export class EurekaSession implements DiscoverySession {
   async close(): Promise<void> {
     this.lease?.stop();
     this.closed.abort();
+  }
+
+  /** A registry that drops this live application has restarted, so its silence says nothing. */
+  private isRefilling(registry: Registry): boolean {
+    const now = this.host.clock.now();
+    const own = this.lease?.instance.origin;
+    const isListed = own !== undefined && [...registry.values()].some((urls) => urls.has(own));
+    if (this.isListed && !isListed) this.forgottenAt = now;
+    this.isListed = isListed;
+    return now - this.forgottenAt < TIME_TO_REFILL;
   }
 }

@@ -32,7 +32,7 @@ export class Lease {
   private failures: number = 0;
 
   constructor(
-    private readonly instance: OwnInstance,
+    readonly instance: OwnInstance,
     private readonly interval: number,
     private readonly servers: EurekaServers,
     private readonly host: DiscoveryHost,
