@@ -1,6 +1,7 @@
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { Agent as HttpsAgent } from 'node:https';
-import { Agent, type Dispatcher } from 'undici';
+import type { Socket } from 'node:net';
+import { Agent, buildConnector, type Dispatcher } from 'undici';
 import type { Service } from '../services/service.js';
 
 /** The connections of one application. Each service has its own, with its own TLS options. */
@@ -8,13 +9,15 @@ import type { Service } from '../services/service.js';
 export class Connections implements OnApplicationShutdown {
   private readonly dispatchers = new Map<Service | undefined, Agent>();
   private readonly httpsAgents = new Map<Service, HttpsAgent>();
+  /** Undici does not end these when it is destroyed, and they would keep the process alive. */
+  private readonly connecting = new Set<Socket>();
 
   /** With no service: for a host that a redirect leads to. */
   dispatcherFor(service: Service | undefined): Dispatcher {
     let dispatcher = this.dispatchers.get(service);
     if (dispatcher === undefined) {
-      // The command's timeout is the only one.
-      const connect = { ...service?.settings.tls };
+      const connect = this.connectorFor(service);
+      // The command's timeout is the only one on a reply.
       dispatcher = new Agent({ connect, headersTimeout: 0, bodyTimeout: 0 });
       this.dispatchers.set(service, dispatcher);
     }
@@ -32,5 +35,17 @@ export class Connections implements OnApplicationShutdown {
   async onApplicationShutdown(): Promise<void> {
     for (const agent of this.httpsAgents.values()) agent.destroy();
     await Promise.all([...this.dispatchers.values()].map((dispatcher) => dispatcher.destroy()));
+    for (const socket of this.connecting) socket.destroy(new Error('The application has closed'));
+  }
+
+  private connectorFor(service: Service | undefined): buildConnector.connector {
+    const connect = buildConnector({ ...service?.settings.tls });
+    return (options, callback) => {
+      const socket = connect(options, (...result) => {
+        this.connecting.delete(socket);
+        callback(...result);
+      }) as unknown as Socket;
+      this.connecting.add(socket);
+    };
   }
 }

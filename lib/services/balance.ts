@@ -1,3 +1,4 @@
+import type { Timer } from '../engine/clock.js';
 import { Activity } from '../engine/counters.js';
 import type { RunningAttempt } from '../engine/scope.js';
 import { hadFairChance } from '../engine/timeout/cut.js';
@@ -27,13 +28,22 @@ export interface BalancedRequest<D extends Delivery> {
   readonly attempt: RunningAttempt | undefined;
   /** `'never'` is for a body that can be read only once. */
   resendable(): 'always' | 'unsent' | 'never';
-  /** It must not reject. */
-  sendTo(address: Address, now: number): Promise<D>;
+  /** It must not reject. `mayMoveOn` says that `stopConnecting` may follow. */
+  sendTo(address: Address, now: number, mayMoveOn: boolean): Promise<D>;
+  /** Ends the latest send as `unsent`, if it still has no connection. */
+  stopConnecting(): void;
 }
 
 const FAILOVER_AFTER: readonly Ending[] = ['reset', 502, 503, 504];
 /** Bounds the memory of a call whose body makes requests without end. */
 const MOST_REMEMBERED = 16;
+/** Long enough for TCP to make up for one lost packet. */
+const LONGEST_CONNECT = 2000;
+
+/** What `stopConnecting` ends a request with. It has the fields of Node's own. */
+export function connectTimeout(): Error {
+  return Object.assign(new Error('connect ETIMEDOUT'), { code: 'ETIMEDOUT', syscall: 'connect' });
+}
 
 /** Sends a request to the best instance, and on to others for as long as that is safe. */
 export async function balance<D extends Delivery>(
@@ -61,7 +71,11 @@ export async function balance<D extends Delivery>(
     tried.push(instance);
     if (usedByCall !== undefined && usedByCall.push(instance) > MOST_REMEMBERED) usedByCall.shift();
     instance.inFlight++;
-    const delivery = await request.sendTo(instance.address, now);
+    const mayMoveOn =
+      balancer.instances.length > tried.length && resends < failoversOf(service, attempt);
+    const patience = mayMoveOn ? limitConnecting(service, request, tried, now) : undefined;
+    const delivery = await request.sendTo(instance.address, now, mayMoveOn);
+    patience?.cancel();
     const { ending } = delivery;
     instance.inFlight--;
     now = clock.now();
@@ -74,13 +88,30 @@ export async function balance<D extends Delivery>(
       service.recordFailure(instance, ejections, now);
     if (!isSafeToResend(request, ending) || resends >= failoversOf(service, attempt))
       return delivery;
+    // In a rolling restart the ejected instance is the one that is back, and asking costs nothing.
     instance = balancer.pick(now, tried);
+    if (ending === 'unsent') instance ??= balancer.pick(now, tried, true);
     if (instance === undefined || (ending !== 'unsent' && !spend(service, attempt, now)))
       return delivery;
     delivery.discard?.();
     resends++;
     if (series !== undefined) series.resends = Math.max(series.resends, resends);
   }
+}
+
+/** A machine that has gone refuses nothing, so the wait for it must leave time for another. */
+function limitConnecting(
+  { balancer, clock, watchdog }: Service,
+  request: BalancedRequest<Delivery>,
+  tried: readonly Instance[],
+  now: number,
+): Timer {
+  const limit = Math.min((request.attempt?.timeout ?? Infinity) / 2, LONGEST_CONNECT);
+  const moveOn = (): void => {
+    if (isSafeToResend(request, 'unsent') && balancer.pick(clock.now(), tried) !== undefined)
+      request.stopConnecting();
+  };
+  return watchdog.setDeadline(moveOn, limit, now);
 }
 
 /** Retries and hedges prefer an instance that the call has not used. */

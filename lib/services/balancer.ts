@@ -17,16 +17,20 @@ export class Balancer {
     });
   }
 
-  /** The best instance that is not in `except`. Ejected ones are used only if all are ejected. */
-  pick(now: number, except: readonly Instance[] | undefined): Instance | undefined {
+  /** The best instance that is not in `except`. Ejected ones are used if all are ejected. */
+  pick(
+    now: number,
+    except: readonly Instance[] | undefined,
+    evenEjected: boolean = false,
+  ): Instance | undefined {
     const { instances } = this;
-    const allEjected = !instances.some((instance) => instance.isAvailable(now));
+    const takesAny = evenEjected || !instances.some((instance) => instance.isAvailable(now));
     let best: Instance | undefined;
     let bestIndex = -1;
     for (let step = 0; step < instances.length; step++) {
       const index = (this.turn + step) % instances.length;
       const instance = instances[index]!;
-      if (except?.includes(instance) || !(allEjected || instance.isAvailable(now))) continue;
+      if (except?.includes(instance) || !(takesAny || instance.isAvailable(now))) continue;
       if (best !== undefined && !isBetter(instance, best)) continue;
       best = instance;
       bestIndex = index;

@@ -17,13 +17,23 @@ export interface Address {
   readonly priority?: number;
 }
 
-export function addressOf(baseUrl: string): Address {
+export const BASE_URL =
+  'an http or https URL with no query, with any , / ? or # in its password percent-encoded';
+
+export function parseAddress(baseUrl: unknown): Address | undefined {
   // The error of `new URL` would carry the text, credentials and all.
-  const url = URL.canParse(baseUrl) ? new URL(baseUrl) : undefined;
-  if (url === undefined || !/^https?:$/.test(url.protocol) || url.search !== '')
-    throw new TypeError('An instance needs an http or https URL with no query');
-  const basePath = url.pathname.replace(/\/$/, '');
-  return { origin: url.origin, basePath, authorization: basicAuthIn(url) };
+  if (typeof baseUrl !== 'string' || !URL.canParse(baseUrl)) return undefined;
+  const url = new URL(baseUrl);
+  const { protocol, origin, pathname, search, hash } = url;
+  // An unescaped password spills into these, and leaves its beginning in the place of the host.
+  if (!/^https?:$/.test(protocol) || search || hash || pathname.includes('@')) return undefined;
+  return { origin, basePath: pathname.replace(/\/$/, ''), authorization: basicAuthIn(url) };
+}
+
+export function addressOf(baseUrl: string): Address {
+  const address = parseAddress(baseUrl);
+  if (address === undefined) throw new TypeError(`An instance needs ${BASE_URL}`);
+  return address;
 }
 
 export function basicAuthIn({ username, password }: URL): string | undefined {

@@ -10,6 +10,8 @@ import { addressOf, type Address } from './instance.js';
 import { servicesSchema, type ServiceSettings } from './service-schema.js';
 import { Service, type ServiceStatus } from './service.js';
 
+const HOW_TO_PLACE = 'give it urls or dns in services, a url on its client, or set discovery';
+
 /** The services that one application calls. Names are host names, so their case does not matter. */
 @Injectable()
 export class ServiceDirectory {
@@ -58,7 +60,7 @@ export class ServiceDirectory {
     return service;
   }
 
-  /** @param where Who wants the service, for the message if nothing says where it is. */
+  /** @param where The client that wants the service, for the message if nothing says where it is. */
   declare(name: string, where: string, mistakes: Mistakes): Service {
     const known = this.find(name);
     if (known !== undefined) return known;
@@ -66,20 +68,28 @@ export class ServiceDirectory {
     if (source === undefined && this.isComplete) {
       const others = [...this.configured.values()].map((service) => service.name);
       const hint = this.configured.has(name.toLowerCase()) ? '' : suggest(name, others);
-      mistakes.add(
-        where,
-        `nothing says where "${name}" is: give it urls or dns in services, a url on its client, or set discovery${hint}`,
-      );
+      mistakes.add(where, `nothing says where "${name}" is: ${HOW_TO_PLACE}${hint}`);
     }
-    const service = this.add(name, source ?? []);
-    this.byName.set(name.toLowerCase(), service);
-    return service;
+    return this.addNamed(name, source ?? []);
   }
 
-  /** Call this once the clients have declared their fixed URLs. */
-  declareConfigured(mistakes: Mistakes): void {
-    for (const { name } of this.configured.values())
-      this.declare(name, 'ResilienceModule services', mistakes);
+  /**
+   * Call this once the clients have declared their services. The rest may never be called, as when
+   * they come from a shared file, so one that nothing places is no mistake.
+   */
+  declareConfigured(): void {
+    for (const { name } of this.configured.values()) {
+      const { balancer, refresher } =
+        this.find(name) ?? this.addNamed(name, this.sourceOf(name) ?? []);
+      if (refresher === undefined && balancer.instances.length === 0)
+        this.engine.log.warn(`${name} has no instances, so calls to it will fail: ${HOW_TO_PLACE}`);
+    }
+  }
+
+  private addNamed(name: string, source: InstanceSource | Address[]): Service {
+    const service = this.add(name, source);
+    this.byName.set(name.toLowerCase(), service);
+    return service;
   }
 
   private add(name: string, source: InstanceSource | Address[]): Service {

@@ -6,7 +6,7 @@ import { sharedEntries } from '../options/command-schema.js';
 import { byName, count, duration, flag, name, oneOf, section } from '../options/schema-parts.js';
 import type { Discovery } from './discovery.js';
 import { parseDnsName } from './dns-lookup.js';
-import { addressOf } from './instance.js';
+import { addressOf, BASE_URL } from './instance.js';
 import type { HeaderSource, TlsOptions } from './service-options.js';
 
 /** Passes what `use` takes without throwing. The message never quotes it: it may be a secret. */
@@ -20,7 +20,7 @@ function acceptedBy<T>(use: (input: T) => unknown, message: string): v.GenericSc
   }, message);
 }
 
-export const baseUrl = acceptedBy<string>(addressOf, 'must be an http or https URL with no query');
+export const baseUrl = acceptedBy<string>(addressOf, `must be ${BASE_URL}`);
 
 export const headerSource = acceptedBy<HeaderSource>((source) => {
   if (typeof source === 'function') return true;
@@ -52,7 +52,7 @@ const tls: v.GenericSchema<unknown, TlsOptions> = v.pipe(
 
 const service = section({
   ...sharedEntries,
-  urls: v.pipe(v.array(baseUrl, 'must be a list of URLs'), v.nonEmpty('must not be empty')),
+  urls: v.array(baseUrl, 'must be a list of URLs'),
   dns: acceptedBy<string>(
     (input) => parseDnsName(input) !== undefined,
     'must be an SRV name such as "_http._tcp.users.example", or "host:port"',

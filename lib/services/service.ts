@@ -1,9 +1,10 @@
 import type { Clock } from '../engine/clock.js';
 import { errorClassOf } from '../engine/describe-error.js';
+import type { Engine } from '../engine/engine.js';
 import { Budget } from '../engine/retry/budget.js';
 import { ThrottledLog } from '../engine/throttled-log.js';
+import type { Watchdog } from '../engine/timeout/watchdog.js';
 import { Balancer } from './balancer.js';
-import type { DiscoveryHost } from './discovery.js';
 import type { InstanceSource } from './instance-source.js';
 import {
   namedOrigin,
@@ -25,6 +26,7 @@ export interface ServiceStatus {
 /** A service that this application calls by name. */
 export class Service implements RefreshListener {
   readonly clock: Clock;
+  readonly watchdog: Watchdog;
   readonly balancer = new Balancer();
   /** For failovers outside any protected call, which have no group to charge. */
   readonly budget = new Budget();
@@ -36,9 +38,10 @@ export class Service implements RefreshListener {
     readonly name: string,
     readonly settings: ServiceSettings,
     source: InstanceSource | Address[],
-    { clock, log }: DiscoveryHost,
+    { clock, watchdog, log }: Engine,
   ) {
     this.clock = clock;
+    this.watchdog = watchdog;
     this.log = new ThrottledLog(log);
     if (Array.isArray(source)) {
       this.onFound(source);

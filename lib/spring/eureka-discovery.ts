@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import { hostname } from 'node:os';
 import type { EurekaOptions, EurekaRegistration } from '../services/eureka/index.js';
 import { isHost } from '../services/eureka/origin.js';
-import { parseServerUrl, SERVER_URL } from '../services/eureka/server-address.js';
+import { parseAddress, BASE_URL } from '../services/instance.js';
 import { defined, unlessEmpty } from './defined.js';
 import type { Environment } from './environment.js';
 import { Section, splitList } from './section.js';
@@ -69,7 +69,7 @@ function registrationOf(
 
 function serversIn(text: string): string[] | undefined {
   const urls = splitList(text);
-  return urls.length > 0 && urls.every(parseServerUrl) ? urls : undefined;
+  return urls.length > 0 && urls.every(parseAddress) ? urls : undefined;
 }
 
 export function eurekaOptions(
@@ -81,11 +81,7 @@ export function eurekaOptions(
   const discovery = Section.under(environment, 'spring.cloud.discovery');
   if (client.flag('enabled') === false || discovery.flag('enabled') === false) return undefined;
 
-  const urls = client.read(
-    ZONE,
-    `a list, between commas, in which each is ${SERVER_URL}`,
-    serversIn,
-  );
+  const urls = client.read(ZONE, `a list, between commas, in which each is ${BASE_URL}`, serversIn);
   const registers = client.flag('register-with-eureka') !== false && mayRegister;
   // The registry is fetched only when a service has to be looked up.
   client.accept('fetch-registry');

@@ -1,3 +1,4 @@
+import { realErrorOf } from '../engine/mapped-errors.js';
 import { RemoteCallError } from '../errors.js';
 import type { RetryOptions } from '../options/command-options.js';
 import type { ServiceOptions } from '../services/service-options.js';
@@ -89,7 +90,8 @@ function worstCase(timing: Timing): number {
 
 /** Ribbon takes a reply for an answer, whatever its status, unless it is told otherwise. */
 function isRetryable(error: unknown, statuses: readonly number[] = []): boolean {
-  const status = error instanceof RemoteCallError ? error.upstream?.status : undefined;
+  const real = realErrorOf(error);
+  const status = real instanceof RemoteCallError ? real.upstream?.status : undefined;
   return status === undefined || GATEWAY_STATUSES.includes(status) || statuses.includes(status);
 }
 

@@ -131,7 +131,7 @@ it('lists bad service options without quoting secrets', async () => {
   const services: any = {
     a: { urls: ['user:secret@127.0.0.1'], failovr: 1, timeout: NaN },
     b: { dns: 'no-port.test', dnsServers: ['nowhere'], headers: { key: 'secret\n' } },
-    c: { urls: [], tls: { key: 'secret' } },
+    c: { urls: ['http://user:1/secret@127.0.0.1'], tls: { key: 'secret' } },
   };
   const mistakes = await mistakesOf({ options: { services, discovery: {} as any } });
   expect(mistakes.map((line: string) => line.split(' ')[1])).toEqual([
@@ -142,7 +142,7 @@ it('lists bad service options without quoting secrets', async () => {
       'b.dns',
       'b.dnsServers',
       'b.headers',
-      'c.urls',
+      'c.urls.0',
       'c.tls',
     ].map((path) => `services.${path}`),
     'discovery',
@@ -150,10 +150,9 @@ it('lists bad service options without quoting secrets', async () => {
   expect(mistakes.join()).not.toContain('secret');
 });
 
-it('refuses a service that is in two places, or in none', async () => {
+it('refuses a service that is in two places', async () => {
   const both = { urls: [await deadUrl()], dns: 'a.test:1', dnsServers: ['127.0.0.1:1'] };
-  expect(await mistakesOf({ options: { services: { both, none: {} } } })).toEqual([
+  expect(await mistakesOf({ options: { services: { both } } })).toEqual([
     'ResilienceModule: services.both has both urls and dns; keep one',
-    expect.stringContaining('nothing says where "none" is'),
   ]);
 });

@@ -69,6 +69,24 @@ describe.each(DOORS)('through %s', (door) => {
     expect(await marked.send('post', {})).toBe('ok');
   });
 
+  it('does not resend a PUT that is marked as not idempotent', async () => {
+    const { send, loads } = await start([status(503), json('ok')], { idempotent: false });
+    await errorOf(send('put', {}));
+    expect(loads()).toEqual([1, 0]);
+  });
+
+  it('loses no call when the next instance stops while the last is still ejected', async () => {
+    const { send, stubs, instances } = await start([
+      status(503),
+      json('b', 200, { connection: 'close' }),
+    ]);
+    await repeat(6, () => send('get'));
+    expect(instances()[0]!.ejected).toBe(true);
+    stubs[0]!.behave = json('a');
+    await stubs[1]!.stop();
+    expect(await send('post', {})).toBe('a');
+  });
+
   it.each([404, 429, 500])('does not fail over after %i', async (code) => {
     const { send, loads } = await start([status(code), json('ok')]);
     await errorOf(send('get'));

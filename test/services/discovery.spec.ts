@@ -106,3 +106,11 @@ it('withdraws, lets running calls finish, and then closes its connections and ti
   await clock.advance(1000);
   expect(clock.pendingTimers).toBe(0);
 });
+
+it('boots with a warning when a service has no instances, and fails its calls', async () => {
+  const services = { shop: { urls: [] }, unplaced: {} };
+  const { client, http, logs } = await startShop({ options: { services } });
+  await expect(client.get()).rejects.toBeInstanceOf(NoInstanceError);
+  await expect(http.axiosRef.get('http://unplaced/')).rejects.toBeInstanceOf(NoInstanceError);
+  expect(logs.filter((line) => /^warn \w+ has no instances/.test(line))).toHaveLength(2);
+});

@@ -6,6 +6,7 @@ import type { BalancedRequest, Delivery, Ending } from '../../services/balance.j
 import { urlOf, type Address } from '../../services/instance.js';
 import type { Service } from '../../services/service.js';
 import { headersFor, TIMEOUT_HEADER, type RequestHeaders } from '../request-headers.js';
+import { ConnectionWatch } from './connection-watch.js';
 
 const RESETS = ['ECONNRESET', 'EPIPE'];
 
@@ -46,6 +47,7 @@ function endingOf(error: Partial<AxiosError>, redirected: boolean): Ending {
 /** One `HttpService` request to a named service. */
 export class AxiosRequest implements BalancedRequest<AxiosDelivery> {
   private redirected: boolean = false;
+  private connection: ConnectionWatch | undefined = undefined;
 
   constructor(
     readonly attempt: RunningAttempt | undefined,
@@ -58,7 +60,7 @@ export class AxiosRequest implements BalancedRequest<AxiosDelivery> {
     return this.parts.isIdempotent() ? 'always' : 'unsent';
   }
 
-  async sendTo(address: Address, now: number): Promise<AxiosDelivery> {
+  async sendTo(address: Address, now: number, mayMoveOn: boolean): Promise<AxiosDelivery> {
     const { adapter, config } = this.parts;
     // The caller and its interceptors see the request that they made, and can send it again.
     const delivery = (
@@ -74,7 +76,9 @@ export class AxiosRequest implements BalancedRequest<AxiosDelivery> {
       // The request may have been given up while the service was looked up.
       config.cancelToken?.throwIfRequested();
       if (config.signal?.aborted) throw (config.signal as AbortSignal).reason;
-      const response = await adapter(this.configFor(address, now));
+      const addressed = this.configFor(address, now);
+      this.connection = mayMoveOn ? new ConnectionWatch(addressed) : undefined;
+      const response = await adapter(addressed);
       return delivery(response.status, response, () => response);
     } catch (thrown) {
       const error = (thrown ?? {}) as Partial<AxiosError>;
@@ -83,6 +87,10 @@ export class AxiosRequest implements BalancedRequest<AxiosDelivery> {
         throw thrown;
       });
     }
+  }
+
+  stopConnecting(): void {
+    this.connection?.stopConnecting();
   }
 
   private configFor(address: Address, now: number): InternalAxiosRequestConfig {

@@ -27,7 +27,8 @@ interface Target {
   readonly url: URL;
 }
 
-const IDEMPOTENT = ['get', 'head', 'options', 'put', 'delete', 'query'];
+const READS = ['get', 'head', 'options', 'query'];
+const IDEMPOTENT_WRITES = ['put', 'delete'];
 
 /** An interceptor that retries hands back a config whose adapter is already one of ours. */
 const wrappedAdapters = new WeakMap<object, AdapterChoice>();
@@ -102,16 +103,20 @@ export class ServiceRouter {
       deadline,
       httpsAgent: this.connections.httpsAgentFor(service),
       isIdempotent: () =>
-        IDEMPOTENT.includes(config.method!) || this.isMarkedIdempotent(service, attempt),
+        READS.includes(config.method!) ||
+        (this.markedIdempotent(service, attempt) ?? IDEMPOTENT_WRITES.includes(config.method!)),
     });
     return (await balance(service, request)).unwrap();
   }
 
   /** A command that is not a POST route is idempotent by default, which says nothing of its POSTs. */
-  private isMarkedIdempotent(service: Service, attempt: RunningAttempt | undefined): boolean {
+  private markedIdempotent(
+    service: Service,
+    attempt: RunningAttempt | undefined,
+  ): boolean | undefined {
     const declared = attempt && this.registry.find(attempt.series.command.key)?.declared;
     const marked =
       declared?.keyed.idempotent ?? declared?.own.idempotent ?? declared?.inherited.idempotent;
-    return (marked ?? service.settings.idempotent) === true;
+    return (marked as boolean | undefined) ?? service.settings.idempotent;
   }
 }

@@ -45,7 +45,7 @@ export class ClientAdapter implements MethodAdapter {
     const placesService = (type: Type): number => Number('url' in Object(clientOptionsOf(type)));
     for (const type of types.toSorted((one, other) => placesService(other) - placesService(one)))
       this.clientOf(type, mistakes);
-    directory.declareConfigured(mistakes);
+    directory.declareConfigured();
   }
 
   adapt(type: Type, name: string, mistakes: Mistakes): Adaptation | undefined {

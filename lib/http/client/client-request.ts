@@ -51,6 +51,10 @@ export class ClientRequest implements BalancedRequest<Exchange> {
     return this.send(request, service);
   }
 
+  stopConnecting(): void {
+    this.last?.stopConnecting();
+  }
+
   send(request: Dispatcher.DispatchOptions, service: Service | undefined): Promise<Exchange> {
     const { connections, maxResponseSize } = this.endpoint;
     this.sentEarlier ||= this.last?.sent === true;

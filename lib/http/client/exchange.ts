@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Dispatcher } from 'undici';
 import type { Interruption } from '../../engine/interruption.js';
-import type { Delivery, Ending } from '../../services/balance.js';
+import { connectTimeout, type Delivery, type Ending } from '../../services/balance.js';
 
 const RESETS = ['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET', 'UND_ERR_RES_CONTENT_LENGTH_MISMATCH'];
 /** Undici would not build the request, or the application has closed. */
@@ -43,6 +43,10 @@ export class Exchange implements Dispatcher.DispatchHandler, Delivery {
       interruption.onAbort((reason) => this.withdraw(reason));
       if (!interruption.aborted) dispatcher.dispatch(this.request, this);
     });
+  }
+
+  stopConnecting(): void {
+    if (!this.sent) this.end('unsent', connectTimeout());
   }
 
   onRequestStart(controller: Dispatcher.DispatchController): void {

@@ -14,7 +14,7 @@ import {
   type Numeric,
 } from '../../options/schema-parts.js';
 import { isHost, isPort } from './origin.js';
-import { parseServerUrl, SERVER_URL, type ServerAddress } from './server-address.js';
+import { parseAddress, BASE_URL, type Address } from '../instance.js';
 
 export interface EurekaRegistration {
   /** The name that other services call this one by. Required. */
@@ -64,8 +64,8 @@ const servers = v.pipe(
   v.array(
     v.pipe(
       v.unknown(),
-      v.transform(parseServerUrl),
-      v.check((address) => address !== undefined, `must be ${SERVER_URL}`),
+      v.transform(parseAddress),
+      v.check((address) => address !== undefined, `must be ${BASE_URL}`),
     ),
     'must be a list of URLs',
   ),
@@ -104,7 +104,7 @@ const schema = section({
 export type RegistrationSettings = v.InferOutput<typeof registration> & { app: string };
 
 export interface EurekaSettings {
-  readonly servers: readonly ServerAddress[];
+  readonly servers: readonly Address[];
   readonly register: RegistrationSettings | undefined;
   readonly heartbeatInterval: number;
   readonly refreshInterval: number;
@@ -121,7 +121,7 @@ export function checkEurekaOptions(options: EurekaOptions): EurekaSettings {
     mistakes.add(where, 'register.app is required');
   mistakes.throwIfAny();
   return {
-    servers: parsed.urls as ServerAddress[],
+    servers: parsed.urls as Address[],
     register: (parsed.register || undefined) as RegistrationSettings | undefined,
     heartbeatInterval: parsed.heartbeatInterval ?? DEFAULT_INTERVAL,
     refreshInterval: parsed.refreshInterval ?? DEFAULT_INTERVAL,

@@ -1,6 +1,6 @@
 import type { Clock } from '../../engine/clock.js';
 import { exchange, type EurekaReply, type EurekaRequest } from './exchange.js';
-import type { ServerAddress } from './server-address.js';
+import { urlOf, type Address } from '../instance.js';
 
 const REQUEST_TIMEOUT = 5000;
 
@@ -25,7 +25,7 @@ export class EurekaServers {
   private preferred: number = 0;
 
   constructor(
-    private readonly addresses: readonly ServerAddress[],
+    private readonly addresses: readonly Address[],
     private readonly clock: Clock,
   ) {}
 
@@ -55,7 +55,7 @@ export class EurekaServers {
   }
 
   private async ask<T>(
-    address: ServerAddress,
+    address: Address,
     question: Question<T>,
     timeout: number,
     stop: AbortSignal,
@@ -74,7 +74,7 @@ export class EurekaServers {
       return question.read(await exchange(address, question, request.signal));
     } catch (error) {
       const { message, code } = (request.signal.reason ?? error) as NodeJS.ErrnoException;
-      throw new Error(`${address.base.href}: ${message || code}`);
+      throw new Error(`${urlOf(address)}/: ${message || code}`);
     } finally {
       timer.cancel();
       stop.removeEventListener('abort', cancel);

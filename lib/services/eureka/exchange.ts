@@ -1,7 +1,7 @@
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { Client } from 'undici';
-import type { ServerAddress } from './server-address.js';
+import type { Address } from '../instance.js';
 
 const MAX_REPLY_SIZE = 64 * 1024 * 1024;
 
@@ -22,15 +22,15 @@ export interface EurekaReply {
  * socket can also cut short a connection that is still being made.
  */
 export async function exchange(
-  { base, authorization }: ServerAddress,
+  { origin, basePath, authorization }: Address,
   { method, path, body }: EurekaRequest,
   signal: AbortSignal,
 ): Promise<EurekaReply> {
-  const client = new Client(base.origin, { connect: { signal }, maxResponseSize: MAX_REPLY_SIZE });
+  const client = new Client(origin, { connect: { signal }, maxResponseSize: MAX_REPLY_SIZE });
   try {
     const reply = await client.request({
       method,
-      path: base.pathname + path,
+      path: `${basePath}/${path}`,
       headers: {
         accept: 'application/json',
         'accept-encoding': 'gzip',
