@@ -1,4 +1,4 @@
-import { All, Body, Controller, Get, Injectable, Param, Post, Req } from '@nestjs/common';
+import { All, Body, Controller, Get, Injectable, Param, Post, Query, Req } from '@nestjs/common';
 import { remote, Resilient, ResilientClient } from 'nestjs-breakwater';
 import { expect, it } from 'vitest';
 import { startApp, startContext, type AppSpec } from '../support/app.js';
@@ -85,6 +85,9 @@ it('lists every route that does not match its parameters', async () => {
     @All('a{/b}') vague(): Promise<void> {
       return remote();
     }
+    @Get() paged(@Query('size') size: number = 20): Promise<void> {
+      return remote(size);
+    }
     noRoute(@Param('id') id: string): Promise<void> {
       return remote(id);
     }
@@ -100,6 +103,7 @@ it('lists every route that does not match its parameters', async () => {
     'Shop.misspelt: @Param("idd") is not in its route; did you mean "id"?',
     'Shop.misspelt: its route has :id, but no @Param("id")',
     'Shop.noRoute: it needs a route decorator, such as @Get',
+    'Shop.paged: the default value of parameter 1 would not be sent; pass it instead',
     'Shop.vague: @All does not say which HTTP method to send',
     'Shop.vague: its route must be one path, with only :name and *name in it to fill in',
     'Shop.withBody: a GET request cannot have a @Body',

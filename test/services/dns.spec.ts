@@ -59,6 +59,17 @@ describe.skipIf(!dnsmasq)('DNS', () => {
     await expectSoon(instances).toMatchObject([{ url: `http://${address}:8080` }]);
   });
 
+  it("does not send one instance's Host to another that it redirects to", async () => {
+    const second = await startUpstream();
+    const first = await startUpstream(json('', 307, { location: second.url }));
+    const { dnsServers } = await startDns([srv(first.port), srv(second.port, 1)]);
+    const { client } = await startShop({
+      options: { services: { shop: { dns: SRV, dnsServers } } },
+    });
+    await client.get();
+    expect(second.seen[0]!.headers.host).toBe(`127.0.0.1:${second.port}`);
+  });
+
   it('uses the other SRV targets when one cannot be looked up', async () => {
     const { port } = await startUpstream();
     const { dnsServers } = await startDns([srv(port), `--srv-host=${SRV},refused.example,${port}`]);

@@ -34,6 +34,7 @@ export function redirectOf(
   const headers = Object.entries(sent).filter(
     ([name]) =>
       (staysInService || FOR_ANY_HOST.includes(name)) &&
+      (isSameHost || name !== 'host') &&
       !(becomesGet && name.startsWith('content-')),
   );
   return {

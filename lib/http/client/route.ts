@@ -7,6 +7,7 @@ import {
 } from '@nestjs/common/constants.js';
 import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import { declaredCount } from '../../nest/methods/choose-fallback.js';
+import { resilientMethodsOf } from '../../nest/methods/declarations.js';
 import type { Method } from '../../nest/methods/runtime-slot.js';
 import { suggest } from '../../options/nearest.js';
 import type { HeaderValues } from '../../services/service-options.js';
@@ -83,11 +84,23 @@ export function readRoute(
   checkPath(route, complain);
   checkBody(route, complain);
   const placed = [...route.path, ...route.query, ...route.headers, ...route.body];
-  for (let index = declaredCount(type.prototype as object, name, handler); index-- > 0;) {
+  const count = declaredCount(type.prototype as object, name, handler);
+  checkDefaults(type, name, count, complain);
+  for (let index = count; index-- > 0;) {
     if (!placed.some((parameter) => parameter.index === index))
       complain(`parameter ${index + 1} needs @Param, @Query, @Headers or @Body`);
   }
   return route;
+}
+
+/** A function's `length` stops at its first default value. */
+function checkDefaults(type: Type, name: string, count: number, complain: Complain): void {
+  const body = resilientMethodsOf(type).find((method) => method.name === name)?.body;
+  // Any other body is a decorator's wrapper, or a controller's, which applies its own defaults.
+  if (body !== undefined && body.length < count && /\bremote\b/.test(String(body)))
+    complain(
+      `the default value of parameter ${body.length + 1} would not be sent; pass it instead`,
+    );
 }
 
 function checkPath({ template: { names }, path }: Route, complain: Complain): void {
