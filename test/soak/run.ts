@@ -2,8 +2,8 @@
 //
 //   npm run soak [-- <length, such as 45s or 10m> [seed]]
 //
-// The length is the time under load. Starting, resting and stopping add about half a minute. The
-// seed fixes every choice of route, fault and option, though not how they interleave.
+// The length is the time under load. Starting, resting and stopping add half a minute or more.
+// The seed fixes every choice of route, fault and option, though not how they interleave.
 import * as answers from './checks/answers.js';
 import type { Check } from './checks/check.js';
 import { checkIsolation } from './checks/isolation.js';
@@ -60,7 +60,7 @@ const [lengthText = '10m', seed = '1'] = process.argv.slice(2);
 const length = parseLength(lengthText);
 // Exiting ends the child processes too.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => quit(`Stopped by ${signal}`));
-setTimeout(() => quit('The soak is stuck'), length * 1.5 + 240_000);
+setTimeout(() => quit('The soak is stuck'), length * 1.5 + 360_000);
 
 console.log(`Soaking for ${lengthText} with seed ${seed}`);
 let failed = false;

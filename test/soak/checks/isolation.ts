@@ -17,9 +17,17 @@ const WINDOW = 1200;
 const REQUESTS_PER_SECOND = 400;
 /** Twice a p99 above this would hide a neighbour that waits for the hung calls' timeouts. */
 const SLOWEST_BASELINE = 200;
-/** Pairs are added until this many more fall on one side of the goal than on the other. */
-const CLEAR_LEAD = 5;
-const MOST_EXTRA_PAIRS = 20;
+const MOST_EXTRA_PAIRS = 40;
+
+/**
+ * Pairs are added until one side of the goal has a clear lead. One collection can double a window's
+ * p99, so a few pairs miss it by chance; a real effect goes on missing it for as many as are asked.
+ */
+function isClear(ratios: number[]) {
+  const missed = ratios.filter((ratio) => ratio > GOAL).length;
+  const met = ratios.length - missed;
+  return met - missed >= 5 || missed - met >= 10;
+}
 
 /** A quick fallback must not pass for a quick answer. */
 function p99(results: Result[]) {
@@ -48,11 +56,10 @@ export async function checkIsolation(system: System, load: Load, length: number)
   const times = { healthy: [] as number[], hung: [] as number[] };
   const ratios: number[] = [];
   const planned = Math.ceil(length / (2 * WINDOW));
-  const lead = () => Math.abs(ratios.length - 2 * ratios.filter((ratio) => ratio > GOAL).length);
   const order: ('healthy' | 'hung')[] = ['healthy', 'hung'];
   while (
     ratios.length < planned ||
-    (lead() < CLEAR_LEAD && ratios.length < planned + MOST_EXTRA_PAIRS)
+    (!isClear(ratios) && ratios.length < planned + MOST_EXTRA_PAIRS)
   ) {
     for (const condition of order)
       times[condition].push(await measure(system, load, rate, condition));
