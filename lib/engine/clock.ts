@@ -17,8 +17,16 @@ export abstract class Clock {
 }
 
 export class SystemClock extends Clock {
+  private source: { now(): number } = performance;
+  private sourceTimer: unknown = setTimeout;
+
+  /** The `performance` global is a slow getter, so it is read again only when fake timers come or go. */
   now(): number {
-    return performance.now();
+    if (setTimeout !== this.sourceTimer) {
+      this.source = performance;
+      this.sourceTimer = setTimeout;
+    }
+    return this.source.now();
   }
 
   wallTime(): number {

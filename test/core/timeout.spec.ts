@@ -65,6 +65,14 @@ describe('a timeout', () => {
     expect(signals.map((signal) => signal.aborted)).toEqual([false, false]);
   });
 
+  it("follows a test runner's fake timers", async () => {
+    const { resilience } = await startContext({ realTime: true });
+    vi.useFakeTimers();
+    const result = track(resilience.run({ key: 'dep', timeout: '1m' }, never));
+    await vi.advanceTimersByTimeAsync(60_001).finally(() => vi.useRealTimers());
+    expect(result.error.code).toBe('TIMEOUT');
+  });
+
   it('still fires after a test has faked the timers', async () => {
     const { resilience } = await startContext({ realTime: true });
     vi.useFakeTimers();
