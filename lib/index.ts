@@ -26,12 +26,23 @@ export {
   type ResilienceErrorCode,
   type UpstreamReply,
 } from './errors.js';
+export type { Fleet } from './fleet/fleet-options.js';
+export type { ErrorMapper, ResilientClientOptions } from './http/client/client-options.js';
+export { remote, ResilientClient } from './http/client/resilient-client.decorator.js';
 export type {
   InboundOptions,
   RegistrationOptions,
   ResilienceModuleOptions,
   ResilienceOptions,
 } from './module-options.js';
+export type {
+  EndpointOption,
+  EndpointOptions,
+  EndpointsOptions,
+} from './monitoring/endpoints-options.js';
+export { ResilienceHealthIndicator } from './monitoring/health/resilience.health.js';
+export { ResilienceMetrics } from './monitoring/metrics/resilience-metrics.js';
+export { Batched, type BatchedOptions } from './nest/batching/batched.decorator.js';
 export { ResilienceInterceptor } from './nest/inbound/resilience.interceptor.js';
 export type { FailedCallInfo } from './nest/methods/fallback-types.js';
 export { ResilienceService } from './nest/resilience.service.js';
@@ -57,9 +68,12 @@ export type {
 } from './options/command-options.js';
 export type { Duration } from './options/schema-parts.js';
 export { ResilienceModule } from './resilience.module.js';
-
-export * from './fleet/index.js';
-export * from './http/index.js';
-export * from './services/eureka/index.js';
-export * from './monitoring/index.js';
-export * from './nest/batching/index.js';
+export type { Discovery, DiscoveryHost, DiscoverySession } from './services/discovery.js';
+export type { EurekaOptions, EurekaRegistration } from './services/eureka/eureka-options.js';
+export { eureka } from './services/eureka/eureka.js';
+export type {
+  HeaderSource,
+  HeaderValues,
+  ServiceOptions,
+  TlsOptions,
+} from './services/service-options.js';

@@ -1,10 +1,9 @@
+import { DEADLINE_HEADER } from '../nest/inbound/http-response.js';
 import type { Address } from '../services/instance.js';
 import type { HeaderSource, HeaderValues } from '../services/service-options.js';
 
 /** By lower-case name. */
 export type RequestHeaders = Record<string, string | string[]>;
-
-export const TIMEOUT_HEADER = 'x-request-timeout';
 
 export function setHeader(
   headers: RequestHeaders,
@@ -42,7 +41,7 @@ export function headersFor(
   if (timeLeft < Infinity) {
     // The margin lets the service's own fallback reach us before our time is up.
     const margin = Math.min(Math.max(timeLeft / 10, 10), 250);
-    headers[TIMEOUT_HEADER] = String(Math.max(1, Math.floor(timeLeft - margin)));
+    headers[DEADLINE_HEADER] = String(Math.max(1, Math.floor(timeLeft - margin)));
   }
   return headers;
 }

@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import { hostname } from 'node:os';
-import type { EurekaOptions, EurekaRegistration } from '../services/eureka/index.js';
+import type { EurekaOptions, EurekaRegistration } from '../services/eureka/eureka-options.js';
 import { isHost } from '../services/eureka/origin.js';
 import { parseAddress, BASE_URL } from '../services/instance.js';
 import { defined, unlessEmpty } from './defined.js';

@@ -6,7 +6,7 @@ import { logger } from '../nest/logger.js';
 import { parseOrThrow } from '../options/mistakes.js';
 import { DEFAULT_TIMEOUT } from '../options/resolve-options.js';
 import { flag, mustBe, name, section } from '../options/schema-parts.js';
-import { eureka } from '../services/eureka/index.js';
+import { eureka } from '../services/eureka/eureka.js';
 import { unlessEmpty } from './defined.js';
 import { Environment } from './environment.js';
 import { eurekaOptions } from './eureka-discovery.js';

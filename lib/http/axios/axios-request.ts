@@ -5,7 +5,8 @@ import type { RunningAttempt } from '../../engine/scope.js';
 import type { BalancedRequest, Delivery, Ending } from '../../services/balance.js';
 import { urlOf, type Address } from '../../services/instance.js';
 import type { Service } from '../../services/service.js';
-import { headersFor, TIMEOUT_HEADER, type RequestHeaders } from '../request-headers.js';
+import { DEADLINE_HEADER } from '../../nest/inbound/http-response.js';
+import { headersFor, type RequestHeaders } from '../request-headers.js';
 import { ConnectionWatch } from './connection-watch.js';
 
 const RESETS = ['ECONNRESET', 'EPIPE'];
@@ -99,7 +100,7 @@ export class AxiosRequest implements BalancedRequest<AxiosDelivery> {
     const added = headersFor(address, this.parts.headers, timeLeft);
     const headers = config.headers.concat();
     for (const [name, value] of Object.entries(added))
-      headers.set(name, value, name === TIMEOUT_HEADER);
+      headers.set(name, value, name === DEADLINE_HEADER);
     return {
       ...config,
       baseURL: undefined,

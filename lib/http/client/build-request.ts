@@ -1,6 +1,7 @@
 import { Stream } from 'node:stream';
 import type { HeaderValues } from '../../services/service-options.js';
-import { setHeader, TIMEOUT_HEADER, type RequestHeaders } from '../request-headers.js';
+import { DEADLINE_HEADER } from '../../nest/inbound/http-response.js';
+import { setHeader, type RequestHeaders } from '../request-headers.js';
 import type { Parameter, Route } from './route.js';
 import { encodePairs, unsendable } from './unsendable.js';
 
@@ -19,7 +20,7 @@ const NOT_FORWARDED = new Set([
   'te',
   'transfer-encoding',
   'upgrade',
-  TIMEOUT_HEADER,
+  DEADLINE_HEADER,
 ]);
 
 export type Payload = string | Uint8Array | undefined;

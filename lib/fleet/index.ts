@@ -1,1 +1,0 @@
-export type { Fleet } from './fleet-options.js';

@@ -1,1 +1,0 @@
-export { Batched, type BatchedOptions } from './batched.decorator.js';

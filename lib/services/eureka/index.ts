@@ -1,2 +1,0 @@
-export type { EurekaOptions, EurekaRegistration } from './eureka-options.js';
-export { eureka } from './eureka.js';
