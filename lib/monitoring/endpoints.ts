@@ -1,6 +1,8 @@
 import {
   applyDecorators,
   UseGuards,
+  Version,
+  VERSION_NEUTRAL,
   type CanActivate,
   type ModuleMetadata,
   type Type,
@@ -75,7 +77,9 @@ export function resolveEndpoints(options: unknown, mistakes: Mistakes): Endpoint
     }
     owners.set(path, endpoint);
     const guarded = endpoint === 'health' ? [] : [UseGuards(...guards)];
-    endpoints[endpoint] = { path, Decorated: applyDecorators(...guarded, ...decorators) };
+    // Browsers, probes and scrapers name no version of the app's API.
+    const Decorated = applyDecorators(Version(VERSION_NEUTRAL), ...guarded, ...decorators);
+    endpoints[endpoint] = { path, Decorated };
     return path;
   };
   resolve('health', 'health');

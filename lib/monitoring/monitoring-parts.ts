@@ -2,6 +2,7 @@ import type { ModuleMetadata, Provider, Type } from '@nestjs/common';
 import { HealthIndicatorService, TerminusModule } from '@nestjs/terminus';
 import { HeaderHooks } from '../http/header-hooks.js';
 import type { Mistakes } from '../options/mistakes.js';
+import { ServiceDirectory } from '../services/service-directory.js';
 import { adminController } from './admin/admin.controller.js';
 import { Admin } from './admin/admin.js';
 import { dashboardData } from './dashboard/dashboard-data.js';
@@ -38,7 +39,7 @@ export function monitoringParts(options: unknown, mistakes: Mistakes): ModuleMet
     imports: health ? [...imports, TerminusModule] : imports,
     controllers,
     providers,
-    // The OpenTelemetry module injects the hooks.
-    exports: [...exports, HeaderHooks],
+    // The OpenTelemetry module injects the last two.
+    exports: [...exports, HeaderHooks, ServiceDirectory],
   };
 }

@@ -1,9 +1,15 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerResponse } from 'node:http';
 
-/** What Express's request and Fastify's have in common. */
+/**
+ * What Express's request and Fastify's have in common. The endpoints read from it, so that a pipe
+ * which checks or rewrites the app's own input leaves theirs alone.
+ */
 export interface PlatformRequest {
   readonly headers: IncomingHttpHeaders;
   readonly ip?: string;
+  readonly params: Record<string, string>;
+  readonly query: Record<string, unknown>;
+  readonly body?: unknown;
 }
 
 /**

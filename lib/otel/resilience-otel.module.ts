@@ -9,6 +9,7 @@ import { metrics, trace, type MeterProvider, type TracerProvider } from '@opente
 import { CommandRegistry } from '../commands/command-registry.js';
 import { HeaderHooks } from '../http/header-hooks.js';
 import { Snapshots } from '../monitoring/snapshot/snapshots.js';
+import { ServiceDirectory } from '../services/service-directory.js';
 import { CallSpan } from './call-span.js';
 import { observeMetrics } from './observe-metrics.js';
 import { propagate } from './propagate.js';
@@ -39,12 +40,13 @@ export class ResilienceOtelModule implements OnApplicationShutdown {
     registry: CommandRegistry,
     snapshots: Snapshots,
     hooks: HeaderHooks,
+    services: ServiceDirectory,
     @Optional() @Inject(OPTIONS) options: ResilienceOtelOptions = {},
   ) {
     const tracer = (options.tracerProvider ?? trace).getTracer(SCOPE);
     const meter = (options.meterProvider ?? metrics).getMeter(SCOPE);
     registry.engine.tracer = (key, group) => new CallSpan(tracer, key, group);
-    this.stops = [observeMetrics(meter, snapshots, registry), propagate(hooks)];
+    this.stops = [observeMetrics(meter, snapshots, registry), propagate(hooks, services)];
   }
 
   onApplicationShutdown(): void {

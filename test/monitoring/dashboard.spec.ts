@@ -104,6 +104,45 @@ describe.skipIf(!executablePath)('the dashboard', { timeout: 90_000 }, () => {
     expectWithin5Percent(Number(p99), latency.p99);
   });
 
+  it('weighs commands by their traffic in the summary, whatever their windows', async () => {
+    const { url, resilience, clock } = await start();
+    for (let second = 0; second < 60; second++) {
+      await clock.advance('1s');
+      await resilience.run({ key: 'long', circuitBreaker: { window: '60s' } }, () => 1);
+      await fail(resilience, { key: 'short', circuitBreaker: { window: '10s' } });
+    }
+    const page = await open(`${url}/resilience`);
+    await expectText(section(page, 'Summary'), /Errors 5[0-3]%/);
+  });
+
+  it("shows a command's counts from one moment", async () => {
+    const { url, resilience, clock } = await start();
+    await fail(resilience, { key: 'rates' });
+    const earlier = await (await fetch(`${url}/resilience/overview`)).text();
+    const page = await open(`${url}/resilience`);
+    await page.route('**/overview', (route) => route.fulfill({ body: earlier }));
+    await fail(resilience, { key: 'rates' }, 2);
+    await clock.advance('1s');
+    await page.getByRole('link', { name: 'rates' }).click();
+    await expectText(section(page, 'Counts'), 'Failed 3 3');
+  });
+
+  it('says so when a lapsed session is sent to sign in', async () => {
+    let signedIn = true;
+    const { url, resilience } = await startApp('express', { options: { endpoints } }, (app) =>
+      app.use((_: unknown, response: any, next: () => void) =>
+        signedIn ? next() : response.redirect('/sign-in'),
+      ),
+    );
+    await resilience.run({ key: 'rates' }, () => 1);
+    const page = await open(`${url}/resilience#command=rates`);
+    await section(page, 'Actions').waitFor();
+    signedIn = false;
+    await expectText(page.getByRole('dialog').getByRole('alert'), 'Reload to sign in again');
+    await act(page, 'Force open');
+    await expectText(page.getByRole('status'), 'Reload to sign in again');
+  });
+
   it('changes an option by keyboard alone, and shows why a change is refused', async () => {
     const { url, resilience, clock } = await start();
     for (const key of ['accounts', 'rates']) await resilience.run({ key }, () => 1);

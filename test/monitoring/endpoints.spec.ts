@@ -1,4 +1,11 @@
-import { Injectable, Module, type CanActivate, type ExecutionContext } from '@nestjs/common';
+import {
+  BadRequestException,
+  Injectable,
+  Module,
+  VersioningType,
+  type CanActivate,
+  type ExecutionContext,
+} from '@nestjs/common';
 import { Test } from '@nestjs/testing';
 import { ResilienceModule } from 'nestjs-breakwater';
 import { map } from 'rxjs';
@@ -72,6 +79,30 @@ describe.each(PLATFORMS)('the endpoints on %s', (platform) => {
       (app) => app.useGlobalGuards({ canActivate: () => false }),
     );
     expect(await statusesAt(url, ['health', ...GUARDED])).toEqual([403]);
+  });
+
+  it.each([
+    { type: VersioningType.URI },
+    { type: VersioningType.HEADER, header: 'x-version' },
+  ] as const)("stay where they are under the app's versioning: %j", async (versioning) => {
+    const { url, resilience } = await startApp(
+      platform,
+      { options: { endpoints: { ...ALL, guards: [allow] } } },
+      (app) => app.enableVersioning({ ...versioning, defaultVersion: '1' }),
+    );
+    await resilience.run({ key: 'rates' }, () => 1);
+    expect(await statusesAt(url, ['health', ...GUARDED])).toEqual([200]);
+  });
+
+  it('work under a pipe that refuses input for which it has no schema', async () => {
+    const transform = () => Promise.reject(new BadRequestException());
+    const { url, resilience } = await startApp(
+      platform,
+      { options: { endpoints: { ...ALL, guards: [allow] } } },
+      (app) => app.useGlobalPipes({ transform }),
+    );
+    await resilience.run({ key: 'rates' }, () => 1);
+    expect(await statusesAt(url, GUARDED)).toEqual([200]);
   });
 
   it("keep their formats under an interceptor that wraps the app's replies", async () => {

@@ -7,7 +7,12 @@ import {
   NodeTracerProvider,
   SimpleSpanProcessor,
 } from '@opentelemetry/sdk-trace-node';
-import { remote, Resilient, ResilientClient } from 'nestjs-breakwater';
+import {
+  remote,
+  Resilient,
+  ResilientClient,
+  type ResilienceModuleOptions,
+} from 'nestjs-breakwater';
 import { ResilienceOtelModule } from 'nestjs-breakwater/otel';
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { concatMap, firstValueFrom, Observable, timer } from 'rxjs';
@@ -183,7 +188,7 @@ describe('requests to a named service', () => {
     expect(reply.data).toBe(traceparentOf('http'));
   });
 
-  it('carry one traceparent when an instrumentation of undici appends its own', async () => {
+  function instrumentUndici() {
     const instrument = (message: any) => {
       const span = tracer.startSpan('GET');
       propagation.inject(trace.setSpan(context.active(), span), message.request, {
@@ -193,9 +198,21 @@ describe('requests to a named service', () => {
     };
     subscribe('undici:request:create', instrument);
     onTestFinished(() => void unsubscribe('undici:request:create', instrument));
+  }
+
+  it('carry one traceparent when an instrumentation of undici appends its own', async () => {
+    instrumentUndici();
     const { app } = await start();
     expect(await app.get(BankClient).rates()).toBe(traceparentOf('GET'));
     expect(parentOf('GET')).toBe('BankClient.rates');
+  });
+
+  it('are the only ones whose headers are changed', async () => {
+    instrumentUndici();
+    await start();
+    const other = await startStub((request, response) => response.end(request.headers.traceparent));
+    const reply = await fetch(other.url, { headers: { traceparent: 'own' } });
+    expect(await reply.text()).toBe(`own, ${traceparentOf('GET')}`);
   });
 });
 
@@ -221,11 +238,7 @@ describe('metrics', () => {
     const calls = await reader.points('resilience.calls');
     expect(
       Object.fromEntries(calls.map(({ attributes, value }) => [attributes.outcome, value])),
-    ).toEqual({
-      ...counts,
-      cancelled: 0,
-      cacheHit: 0,
-    });
+    ).toEqual(counts);
     expect(await reader.points('resilience.bulkhead.limit')).toMatchObject([
       { attributes: { group: 'bank' }, value: 102 },
     ]);
@@ -237,12 +250,53 @@ describe('metrics', () => {
     ]);
   });
 
-  it("reach the SDK's last export after the app has closed, and then let the app go", async () => {
+  async function start(options?: ResilienceModuleOptions) {
     const reader = new Reader();
     const meterProvider = new MeterProvider({ readers: [reader] });
-    const { app, resilience } = await startContext({
-      imports: [ResilienceOtelModule.forRoot({ meterProvider })],
+    const imports = [ResilienceOtelModule.forRoot({ meterProvider }), HttpModule];
+    return { reader, ...(await startContext({ options, imports })) };
+  }
+
+  it("count the calls of 500 commands within the SDK's limit on series", async () => {
+    const { reader, resilience } = await start();
+    const keys = Array.from({ length: 500 }, (_, index) => `command ${index}`);
+    for (const key of keys) await resilience.run({ key }, () => 1);
+    const calls = await reader.points('resilience.calls');
+    expect(calls.map(({ attributes, value }) => [attributes.command, value])).toEqual(
+      keys.map((key) => [key, 1]),
+    );
+  });
+
+  it('stop showing an instance as ejected once discovery has dropped it', async () => {
+    const good = await startStub((_, response) => response.end());
+    const bad = await startStub((_, response) => response.writeHead(503).end());
+    let urls = [good.url, bad.url];
+    const session = {
+      refreshInterval: 1000,
+      lookup: async () => urls,
+      announce() {},
+      async withdraw() {},
+      async close() {},
+    };
+    const { app, reader, clock } = await start({
+      services: { bank: {} },
+      discovery: { open: () => session },
     });
+    const ejected = async () =>
+      (await reader.points('resilience.instance.ejected'))
+        .filter(({ value }) => value > 0)
+        .map(({ attributes }) => attributes.url);
+    for (let call = 0; call < 30; call++) {
+      await firstValueFrom(app.get(HttpService).get('http://bank/rates')).catch(() => {});
+    }
+    expect(await ejected()).toEqual([bad.url]);
+    urls = [good.url];
+    await clock.advance('2s');
+    expect(await ejected()).toEqual([]);
+  });
+
+  it("reach the SDK's last export after the app has closed, and then let the app go", async () => {
+    const { app, reader, resilience } = await start();
     await fail(resilience, { key: 'rates' }, 3);
     await app.close();
     const counts = async () => (await reader.points('resilience.calls')).map(({ value }) => value);

@@ -1,14 +1,4 @@
-import {
-  Body,
-  Controller,
-  HttpStatus,
-  Param,
-  Post,
-  Req,
-  Res,
-  UseGuards,
-  type Type,
-} from '@nestjs/common';
+import { Controller, HttpStatus, Post, Req, Res, UseGuards, type Type } from '@nestjs/common';
 import type { Endpoint } from '../endpoints.js';
 import { sendJson, type PlatformRequest, type PlatformResponse } from '../platform.js';
 import { Admin } from './admin.js';
@@ -24,12 +14,10 @@ export function adminController({ path, Decorated }: Endpoint): Type {
     @Decorated
     @Post(':action')
     async perform(
-      @Param('action') action: string,
-      @Body() body: unknown,
-      @Req() request: PlatformRequest,
+      @Req() { params, body, ip = 'unknown' }: PlatformRequest,
       @Res() response: PlatformResponse,
     ): Promise<void> {
-      const reply = await this.admin.perform(action, body, request.ip ?? 'unknown');
+      const reply = await this.admin.perform(params.action!, body, ip);
       // Not a success, so that a script notices a change which the fleet did not get.
       const status = reply.delivery === 'failed' ? HttpStatus.BAD_GATEWAY : HttpStatus.OK;
       sendJson(response.status(status), JSON.stringify(reply));

@@ -2,9 +2,10 @@ import { summarise } from '../../commands/command-stats.js';
 import type { ManagedCommand } from '../../commands/managed-command.js';
 import { flatten } from '../../options/flat-options.js';
 import type { ReplicaSnapshot } from '../snapshot/fleet-view.js';
-import { mergeCounts, type Merged } from '../snapshot/merge.js';
+import type { Merged } from '../snapshot/merge.js';
 import type { CommandSnapshot } from '../snapshot/snapshot.js';
 import { sum } from '../sum.js';
+import { outcomeRates } from './outcome-rates.js';
 import type { CommandDetail, CommandRow, OptionRow, ReplicaRow } from './view.js';
 
 const SHOWN_CHANGES = 12;
@@ -27,7 +28,7 @@ export function replicaRow({ replica, snapshot: { commands } }: ReplicaSnapshot)
   return {
     name: replica,
     rate: sum(commands, ({ rate }) => rate),
-    recent: mergeCounts(commands.map(({ recent }) => recent)),
+    outcomes: outcomeRates(commands),
     notClosed: notClosed(commands),
   };
 }
@@ -53,7 +54,7 @@ export function commandDetail(
   own: ManagedCommand | undefined,
 ): CommandDetail {
   return {
-    key: whole.key,
+    row: commandRow({ whole, parts }),
     totals: whole.totals,
     totalLatency: summarise(whole.totalLatency ?? whole.runningLatency),
     changes: parts

@@ -1,6 +1,6 @@
-import { Controller, Get, NotFoundException, Query, Res, type Type } from '@nestjs/common';
+import { Controller, Get, NotFoundException, Req, Res, type Type } from '@nestjs/common';
 import type { Endpoint } from '../endpoints.js';
-import { send, sendJson, type PlatformResponse } from '../platform.js';
+import { send, sendJson, type PlatformRequest, type PlatformResponse } from '../platform.js';
 import { DashboardData } from './dashboard-data.js';
 import { PAGE, SECURITY_POLICY } from './page.generated.js';
 
@@ -24,8 +24,11 @@ export function dashboardController({ path, Decorated }: Endpoint): Type {
 
     @Decorated
     @Get('command')
-    async command(@Query('key') key: string, @Res() response: PlatformResponse): Promise<void> {
-      const detail = await this.data.detail(key);
+    async command(
+      @Req() { query: { key } }: PlatformRequest,
+      @Res() response: PlatformResponse,
+    ): Promise<void> {
+      const detail = typeof key === 'string' ? await this.data.detail(key) : undefined;
       if (detail === undefined) throw new NotFoundException('There is no such command');
       sendJson(response, detail);
     }

@@ -22,7 +22,8 @@ export interface CommandRow extends Omit<
 export interface ReplicaRow {
   readonly name: string;
   readonly rate: number;
-  readonly recent: Counts;
+  /** Calls a second. */
+  readonly outcomes: Counts;
   readonly notClosed: number;
 }
 
@@ -44,7 +45,8 @@ export interface OptionRow {
 }
 
 export interface CommandDetail {
-  readonly key: string;
+  /** From the same moment as the rest, which the overview's row is not. */
+  readonly row: CommandRow;
   readonly totals: Counts;
   readonly totalLatency: Latency;
   readonly changes: (StateChange & { readonly replica: string })[];

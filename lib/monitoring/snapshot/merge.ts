@@ -44,7 +44,7 @@ function sums<Field extends string>(
   return totals;
 }
 
-export function mergeCounts(parts: readonly Counts[]): Counts {
+function mergeCounts(parts: readonly Counts[]): Counts {
   return Object.fromEntries(Object.entries(sums(parts, COUNTERS)).filter(([, count]) => count > 0));
 }
 

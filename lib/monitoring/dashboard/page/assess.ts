@@ -8,6 +8,7 @@ import { ago, count, counted } from './format.js';
 export const FAILING_SHARE = 0.1;
 const FAULTS = { failure: 'failed', timeout: 'timed out', rejected: 'rejected' } as const;
 const ERRORS: OutcomeName[] = ['failure', 'timeout', 'rejected', 'shortCircuited'];
+const OTHERS = OUTCOMES.filter((outcome) => !ERRORS.includes(outcome));
 
 export type Tone = 'bad' | 'warn' | 'good' | 'quiet';
 
@@ -19,10 +20,9 @@ export interface Assessment {
 }
 
 /** The share of calls that got no real answer, whether or not a fallback hid it. */
-export function errorShare(...counts: Counts[]): number {
-  const add = (outcomes: readonly OutcomeName[]): number =>
-    sum(counts, (each) => sum(outcomes, (outcome) => each[outcome]));
-  return add(ERRORS) / (add(OUTCOMES) || 1);
+export function errorShare(counts: Counts): number {
+  const errors = sum(ERRORS, (outcome) => counts[outcome]);
+  return errors / (errors + sum(OTHERS, (outcome) => counts[outcome]) || 1);
 }
 
 export function assess({

@@ -58,7 +58,7 @@ function Cells({ row, group }: RowProps): JSX.Element {
         {rate(row.rate)}
       </div>
       <div role="cell" data-label="Errors">
-        <Errors recent={[row.recent]} />
+        <Errors among={row.recent} />
       </div>
       <div role="cell" data-label="p50">
         {latencyAt(row, 'p50')}

@@ -34,7 +34,6 @@ const COUNTER_LABELS: Record<CounterName, string> = {
 const POINTS = ['mean', 'p50', 'p90', 'p99', 'max'] as const;
 
 interface Props {
-  readonly row: CommandRow;
   readonly detail: CommandDetail;
 }
 
@@ -50,7 +49,7 @@ export function Now({
     <dl class="figures">
       <Figure label="Calls/s">{rate(row.rate)}</Figure>
       <Figure label="Errors">
-        <Errors recent={[row.recent]} />
+        <Errors among={row.recent} />
       </Figure>
       <Figure label="Running">{count(row.active)}</Figure>
       <Figure label="Queued">{count(row.queued)}</Figure>
@@ -74,7 +73,7 @@ export function Now({
   );
 }
 
-export function ByReplica({ detail }: Pick<Props, 'detail'>): JSX.Element {
+export function ByReplica({ detail }: Props): JSX.Element {
   const replicas = detail.replicas.toSorted(
     (a, b) => assess(a.row).rank - assess(b.row).rank || a.name.localeCompare(b.name),
   );
@@ -86,7 +85,7 @@ export function ByReplica({ detail }: Pick<Props, 'detail'>): JSX.Element {
           name,
           <Badge {...assess(row)} />,
           rate(row.rate),
-          <Errors recent={[row.recent]} />,
+          <Errors among={row.recent} />,
           latencyAt(row, 'p99'),
         ])}
       />
@@ -94,7 +93,7 @@ export function ByReplica({ detail }: Pick<Props, 'detail'>): JSX.Element {
   );
 }
 
-export function Changes({ detail }: Pick<Props, 'detail'>): JSX.Element {
+export function Changes({ detail }: Props): JSX.Element {
   return (
     <Section title="State changes">
       {detail.changes.length === 0 && <p class="muted">None since the start.</p>}
@@ -117,7 +116,7 @@ export function Changes({ detail }: Pick<Props, 'detail'>): JSX.Element {
   );
 }
 
-export function Latencies({ row, detail }: Props): JSX.Element {
+export function Latencies({ detail }: Props): JSX.Element {
   const line = (name: string, latency: CommandRow['latency']): string[] => [
     name,
     ...POINTS.map((point) => latencyAt({ latency }, point)),
@@ -126,13 +125,13 @@ export function Latencies({ row, detail }: Props): JSX.Element {
     <Section title="Latency">
       <Table
         head={['Last minute', ...POINTS]}
-        rows={[line('Running', row.latency), line('With waiting', detail.totalLatency)]}
+        rows={[line('Running', detail.row.latency), line('With waiting', detail.totalLatency)]}
       />
     </Section>
   );
 }
 
-export function Counters({ row, detail: { totals } }: Props): JSX.Element {
+export function Counters({ detail: { row, totals } }: Props): JSX.Element {
   return (
     <Section title="Counts">
       <Table
@@ -147,7 +146,7 @@ export function Counters({ row, detail: { totals } }: Props): JSX.Element {
   );
 }
 
-export function Options({ detail }: Pick<Props, 'detail'>): JSX.Element {
+export function Options({ detail }: Props): JSX.Element {
   return (
     <Section title="Effective options">
       {detail.options.length === 0 ? (

@@ -16,11 +16,12 @@ interface Props {
   readonly onClose: () => void;
 }
 
-export function Detail({ row, overview, notices, onClose }: Props): JSX.Element {
+export function Detail({ row: listed, overview, notices, onClose }: Props): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
-  const { data: detail } = usePolled<CommandDetail>(
-    `command?${new URLSearchParams({ key: row.key })}`,
+  const { data: detail, trouble } = usePolled<CommandDetail>(
+    `command?${new URLSearchParams({ key: listed.key })}`,
   );
+  const row = detail && !trouble ? detail.row : listed;
   useLayoutEffect(() => dialog.current!.showModal(), []);
 
   const { admin, fleet, groups } = overview;
@@ -51,8 +52,8 @@ export function Detail({ row, overview, notices, onClose }: Props): JSX.Element 
           <>
             {fleet && <ByReplica detail={detail} />}
             <Changes detail={detail} />
-            <Latencies row={row} detail={detail} />
-            <Counters row={row} detail={detail} />
+            <Latencies detail={detail} />
+            <Counters detail={detail} />
             <Options detail={detail} />
           </>
         )}

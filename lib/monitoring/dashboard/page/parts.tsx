@@ -29,8 +29,8 @@ export function Badge({ tone, label }: Pick<Assessment, 'tone' | 'label'>): JSX.
   );
 }
 
-export function Errors({ recent }: { recent: Counts[] }): JSX.Element {
-  const errors = errorShare(...recent);
+export function Errors({ among }: { among: Counts }): JSX.Element {
+  const errors = errorShare(among);
   const emphasis = errors >= FAILING_SHARE ? 'alarm' : errors === 0 ? 'muted' : undefined;
   return <span class={emphasis}>{share(errors)}</span>;
 }

@@ -6,10 +6,15 @@ const PATIENCE = 5000;
 const BASE = location.origin + location.pathname.replace(/\/*$/, '/');
 
 function request(path: string, init?: RequestInit): Promise<Response> {
-  return fetch(new URL(path, BASE), { ...init, signal: AbortSignal.timeout(PATIENCE) });
+  return fetch(new URL(path, BASE), {
+    ...init,
+    redirect: 'manual',
+    signal: AbortSignal.timeout(PATIENCE),
+  });
 }
 
-function troubleWith({ status }: Response): string {
+function troubleWith({ status, type }: Response): string {
+  if (type === 'opaqueredirect') return 'The request was redirected. Reload to sign in again.';
   return status === 401 || status === 403
     ? `Access was refused (${status}).`
     : `The app answered with status ${status}.`;
@@ -65,6 +70,7 @@ export async function post(path: string, body: object): Promise<Result> {
       headers: { 'content-type': 'application/json' },
       body: JSON.stringify(body),
     });
+    if (response.type === 'opaqueredirect') return { ok: false, message: troubleWith(response) };
     const { message } = (await response.json()) as { message?: unknown };
     return {
       ok: response.ok,

@@ -54,10 +54,10 @@ function Replicas({ replicas }: { replicas: ReplicaRow[] }): JSX.Element {
       head={['Replica', 'Calls/s', 'Errors', 'Open']}
       rows={replicas
         .toSorted((a, b) => b.notClosed - a.notClosed || a.name.localeCompare(b.name))
-        .map(({ name, rate: perSecond, recent, notClosed }) => [
+        .map(({ name, rate: perSecond, outcomes, notClosed }) => [
           name,
           rate(perSecond),
-          <Errors recent={[recent]} />,
+          <Errors among={outcomes} />,
           <span class={notClosed > 0 ? 'alarm' : 'muted'}>{notClosed}</span>,
         ])}
     />

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { sum } from '../../sum.js';
+import { outcomeRates } from '../outcome-rates.js';
 import type { Overview } from '../view.js';
 import { assess, isUnhealthy, type Tone } from './assess.js';
 import { count, counted, rate } from './format.js';
@@ -38,7 +39,7 @@ export function Summary(overview: Overview): JSX.Element {
       <dl class="figures">
         <Figure label="Calls/s">{rate(sum(commands, (row) => row.rate))}</Figure>
         <Figure label="Errors">
-          <Errors recent={commands.map((row) => row.recent)} />
+          <Errors among={outcomeRates(commands)} />
         </Figure>
         <Figure label="Running">{count(sum(commands, (row) => row.active))}</Figure>
         <Figure label="Queued">{count(sum(commands, (row) => row.queued))}</Figure>
