@@ -1,5 +1,6 @@
 import {
   applyDecorators,
+  SetMetadata,
   UseGuards,
   Version,
   VERSION_NEUTRAL,
@@ -15,6 +16,8 @@ import type { EndpointOptions } from './endpoints-options.js';
 
 const WHERE = 'ResilienceModule endpoints';
 const NAMES = ['health', 'metrics', 'stream', 'dashboard', 'admin'] as const;
+/** What `ApiExcludeEndpoint()` does, without needing `@nestjs/swagger`. */
+const NotInOpenApi = SetMetadata('swagger/apiExcludeEndpoint', { disable: true });
 type EndpointName = (typeof NAMES)[number];
 
 export interface Endpoint {
@@ -24,7 +27,7 @@ export interface Endpoint {
   readonly Decorated: MethodDecorator;
 }
 
-export interface Endpoints extends Partial<Record<EndpointName, Endpoint>> {
+interface Endpoints extends Partial<Record<EndpointName, Endpoint>> {
   readonly imports: NonNullable<ModuleMetadata['imports']>;
 }
 
@@ -76,9 +79,9 @@ export function resolveEndpoints(options: unknown, mistakes: Mistakes): Endpoint
       mistakes.add(WHERE, `${owners.get(path)} and ${endpoint} are both at ${path}`);
     }
     owners.set(path, endpoint);
-    const guarded = endpoint === 'health' ? [] : [UseGuards(...guards)];
+    const forOperators = endpoint === 'health' ? [] : [UseGuards(...guards), NotInOpenApi];
     // Browsers, probes and scrapers name no version of the app's API.
-    const Decorated = applyDecorators(Version(VERSION_NEUTRAL), ...guarded, ...decorators);
+    const Decorated = applyDecorators(Version(VERSION_NEUTRAL), ...forOperators, ...decorators);
     endpoints[endpoint] = { path, Decorated };
     return path;
   };

@@ -1,6 +1,6 @@
 import type { Command } from '../engine/command.js';
 
-export interface PartitionStates {
+interface PartitionStates {
   count: number;
   open: number;
   halfOpen: number;

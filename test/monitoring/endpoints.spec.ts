@@ -6,6 +6,7 @@ import {
   type CanActivate,
   type ExecutionContext,
 } from '@nestjs/common';
+import { DocumentBuilder, SwaggerModule } from '@nestjs/swagger';
 import { Test } from '@nestjs/testing';
 import { ResilienceModule } from 'nestjs-breakwater';
 import { map } from 'rxjs';
@@ -145,6 +146,14 @@ describe('the endpoints option', () => {
     });
     expect(await statusesAt(url, ['false', 'true', 'resilience'])).toEqual([404]);
     expect(await statusesAt(url, ['health'])).toEqual([200]);
+  });
+
+  it("adds only health to the app's OpenAPI document", async () => {
+    const { app } = await startApp('express', {
+      options: { endpoints: { ...ALL, guards: [allow] } },
+    });
+    const { paths } = SwaggerModule.createDocument(app, new DocumentBuilder().build());
+    expect(Object.keys(paths)).toEqual(['/health']);
   });
 
   it('stands beside the factory of forRootAsync', async () => {

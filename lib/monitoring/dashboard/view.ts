@@ -6,7 +6,7 @@ import type {
   ServiceSnapshot,
 } from '../snapshot/snapshot.js';
 
-export type StateChange = CommandSnapshot['changes'][number];
+type StateChange = CommandSnapshot['changes'][number];
 
 /** What the page shows of a command, on one replica or over all of them. */
 export interface CommandRow extends Omit<
