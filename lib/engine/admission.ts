@@ -85,6 +85,7 @@ export class Admission implements Waiter {
     const patience = Math.min(this.maxWait(settings), this.slack(now));
     if (patience <= 0 || !bulkhead.enqueue(this)) return this.refuse(this.bulkheadFull(), now);
     const { clock, watchdog } = call.command.engine;
+    bulkhead.openIfSilent(clock, patience);
     const giveUp = (): void => call.onRefused(this.withdraw(), clock.now());
     this.waitFor(
       'slot',

@@ -1,8 +1,8 @@
 // The optional policies, each trial in its own process and on a manual clock, so that the figures
 // do not depend on the machine.
 // - Adaptive limit: calls arrive at random, at three times a modelled provider's capacity, from a
-//   cold start. After 60 s the capacity halves for 60 s more. The figure is the answers in time as
-//   a share of the capacity, from 20 s on; the first 20 s are reported apart. Other options are the
+//   cold start. After 20 s the capacity halves for 20 s more. The figure is the answers in time as
+//   a share of the capacity, from 3 s on; the first 3 s are reported apart. Other options are the
 //   defaults. The models are in policies/provider-model.ts.
 // - staleOnError: 100 warm keys are read 10,000 times during a 100 s outage of errors and hangs.
 // - Memory: heap and array buffers after a full collection, at a tenth of the keys and at all.
@@ -25,7 +25,7 @@ async function adaptive(model: Model): Promise<Finding> {
   const fixed = await run<Goodput>({ name: 'overload', model, adaptive: false });
   return {
     work: `3x overload, then half the capacity; the provider ${PROVIDERS[model]}`,
-    result: `${percent(ours.settled)} of capacity with \`adaptive\` against ${percent(fixed.settled)} with the fixed limit; in the first 20 s, ${percent(ours.cold)} against ${percent(fixed.cold)}`,
+    result: `${percent(ours.settled)} of capacity with \`adaptive\` against ${percent(fixed.settled)} with the fixed limit; in the first 3 s, ${percent(ours.cold)} against ${percent(fixed.cold)}`,
     goal: '90%, and 2x the fixed limit',
     met: ours.settled >= 0.9 && ours.settled >= fixed.settled * 2,
   };

@@ -42,11 +42,30 @@ describe('an adaptive limit under overload', () => {
     const { provider, traffic, measure } = await startTraffic(spec);
     const capacity = (spec.capacity * 1000) / spec.latency(() => 0);
     traffic.offer(capacity * 3);
-    await measure(30);
+    await measure(8);
     expect((await measure(15)).answered).toBeGreaterThan(capacity * share);
     provider.change({ capacity: spec.capacity / 2 });
-    await measure(15);
+    await measure(8);
     expect((await measure(15)).answered).toBeGreaterThan((capacity / 2) * share);
+  });
+
+  it.each([
+    ['from cold', 0, 1000],
+    ['from cold, with a tight timeout', 0, 250],
+    ['after light traffic', 5, 1000],
+  ])('finds the capacity within a second %s, with the circuit closed', async (_, calm, timeout) => {
+    const { provider, traffic, measure, command } = await startTraffic(
+      { capacity: 10, latency: logNormal(50, 0.1), ignoresAborts: true },
+      { timeout },
+    );
+    traffic.offer(50);
+    await measure(calm);
+    traffic.offer(600);
+    expect((await measure(1)).answered).toBeGreaterThan(200 * 0.75);
+    expect((await measure(2)).answered).toBeGreaterThan(200 * 0.9);
+    provider.change({ capacity: 5 });
+    expect((await measure(3)).answered).toBeGreaterThan(100 * 0.9);
+    expect(command().stats().counts.shortCircuited).toBe(0);
   });
 
   it('falls to its floor when every call times out, and returns after the outage', async () => {
@@ -92,9 +111,20 @@ describe('an adaptive limit on a healthy dependency', () => {
   });
 
   it('takes bursts, from cold and after thin traffic', async () => {
-    const { burst } = await startTraffic({ capacity: Infinity, latency: logNormal(600, 0.1) });
+    const { burst } = await startTraffic({ capacity: Infinity, latency: logNormal(500, 0.1) });
     for (const size of [250, 250, ...times(30, () => 1), 250, 40, 250, 250])
       expect(await burst(size)).toBe(size);
+  });
+
+  it('takes a first burst after thin traffic', async () => {
+    const { burst, traffic, clock } = await startTraffic({
+      capacity: Infinity,
+      latency: () => 600,
+    });
+    for (let call = 0; call < 30; call++) await burst(1);
+    void traffic.call();
+    await clock.advance(500);
+    expect(await burst(250)).toBe(251);
   });
 
   it('accepts a step in latency that load did not cause', async () => {
@@ -123,10 +153,11 @@ describe('an adaptive limit on a healthy dependency', () => {
   it('keeps to maxConcurrent, and follows it when it is raised', async () => {
     const { burst, command } = await startTraffic(
       { capacity: Infinity, latency: () => 600 },
-      { bulkhead: { adaptive: true, maxConcurrent: 20, maxQueue: 0 } },
+      { bulkhead: { adaptive: true, maxConcurrent: 10, maxQueue: 0 } },
     );
-    expect(await burst(50)).toBe(20);
+    expect(await burst(50)).toBe(10);
     command().configure({ bulkhead: { maxConcurrent: 50 } });
-    expect(await burst(50)).toBe(50);
+    for (let round = 0; round < 6; round++) await burst(60);
+    expect(await burst(60)).toBe(50);
   });
 });

@@ -1,6 +1,8 @@
 import { LatencyWindow } from './latency-window.js';
 
 const FLOOR = 2;
+/** An overload that is there from the first call would do its harm before any result showed it. */
+const START = 20;
 /** A window stays open until its verdict is plain, its mean is this sure, or it is this long. */
 const PRECISION = 0.06;
 const MAX_SAMPLES = 200;
@@ -13,15 +15,19 @@ const TOLERANCE = Math.log(1.15);
 const DRIFT = 0.1;
 /** Deep enough to show whether latency follows the load. */
 const TRIAL_CUT = 0.7;
-/** The deepest and the mildest factor for a first cut, for those after it, and for timeouts. */
-const FIRST_CUTS: Range = [TRIAL_CUT, 0.85];
-const FURTHER_CUTS: Range = [0.3, 0.85];
+const MILDEST_CUT = 0.85;
+/** The deepest and the mildest factor once latency is known to follow the load, and for timeouts. */
+const FURTHER_CUTS: Range = [0.3, MILDEST_CUT];
 const TIMEOUT_CUTS: Range = [0.1, 0.3];
 /** Latency follows the load if it falls by at least this share of the fall in load. */
 const RESPONSE = 0.3;
-/** Growth starts at this share of the limit, and doubles with each healthy window. */
+/** After a cut, growth starts at this share of the limit, and doubles with each healthy window. */
 const FIRST_GROWTH = 0.03;
 const GROWTH_AFTER_TIMEOUTS = 0.25;
+/** A limit that is far above the load would let a sudden overload in whole. */
+const HEADROOM = 4;
+/** After growth by this factor, calls that began before it would hide its effect. */
+const LEAP = 1.1;
 /** Below this load, a limit that is not full is not cut for latency alone. */
 const LIGHT_LOAD = 32;
 /** Nor for a smaller excess than this, which harms nobody. */
@@ -38,38 +44,58 @@ function clamp(value: number, [least, most]: Range): number {
   return Math.max(least, Math.min(most, value));
 }
 
+/** A leap that made things worse is taken back whole. */
+function firstCuts({ grewFrom, load }: LatencyWindow): Range {
+  const back = grewFrom === undefined ? 1 : Math.min(1, grewFrom / load);
+  return [back * TRIAL_CUT, Math.min(back, MILDEST_CUT)];
+}
+
 interface Experiment {
-  readonly before: LatencyWindow;
+  before: LatencyWindow;
   readonly estimate: number;
+  readonly growth: number;
 }
 
 /**
- * Finds how much a dependency can take. It allows everything until latency or timeouts give a
- * reason not to, and each cut for latency is an experiment: if latency does not fall with the load,
- * the dependency is merely slower than it was, and the cut is undone.
+ * Finds how much a dependency can take. It starts low and doubles until latency or timeouts give a
+ * reason not to. Each cut for latency is an experiment: if latency does not fall with the load, the
+ * dependency is merely slower than it was, and the cut is undone.
  */
 export class AdaptiveLimit {
-  private estimate: number = Infinity;
+  private estimate: number = START;
   private ceiling: number = Infinity;
   private unloaded: number = Infinity;
   private window = new LatencyWindow();
   private experiment: Experiment | undefined = undefined;
-  private growth: number = FIRST_GROWTH;
+  private growth: number = 1;
   private wasSlow: boolean = false;
   private untilProbe: number = FIRST_PROBE;
   private cutAt: number = -Infinity;
-  /** Results to skip after a cut, one for each call that was running under the old limit. */
+  /** Results to skip after a cut or a leap, one for each call that was running under the old limit. */
   private leftovers: number = 0;
   private reachedAt: number = -Infinity;
+  private newestSuccessBeganAt: number = -Infinity;
 
   limitBelow(ceiling: number): number {
-    // A limit that was holding nothing back rises with the ceiling.
-    this.estimate = this.estimate >= this.ceiling ? ceiling : Math.min(this.estimate, ceiling);
+    // A limit that only the old ceiling held down starts afresh below a new one.
+    if (this.estimate >= this.ceiling) this.estimate = Math.max(this.estimate, START);
     this.ceiling = ceiling;
+    this.estimate = Math.min(this.estimate, ceiling);
     return Math.floor(this.estimate);
   }
 
+  /** Nothing but caution holds the limit down. */
+  get isUntested(): boolean {
+    return this.cutAt === -Infinity;
+  }
+
+  /** Lifts an untested limit, unless a call that began since then has succeeded. */
+  openIfSilentSince(time: number): void {
+    if (this.isUntested && this.newestSuccessBeganAt < time) this.estimate = Infinity;
+  }
+
   recordSuccess(startedAt: number, now: number, inFlight: number): void {
+    this.newestSuccessBeganAt = Math.max(this.newestSuccessBeganAt, startedAt);
     if (!this.skips(inFlight)) this.record(now - startedAt, now, inFlight, false);
   }
 
@@ -108,7 +134,7 @@ export class AdaptiveLimit {
   }
 
   private cut(window: LatencyWindow, factor: number, now: number, inFlight: number): void {
-    this.experiment ??= { before: window, estimate: this.estimate };
+    this.experiment ??= { before: window, estimate: this.estimate, growth: this.growth };
     this.estimate = Math.max(FLOOR, Math.min(this.estimate, window.load) * factor);
     this.growth = FIRST_GROWTH;
     this.leftovers = inFlight - 1;
@@ -135,6 +161,11 @@ export class AdaptiveLimit {
     const excess = latency - error - this.unloaded - TOLERANCE;
     const isLow = latency < this.unloaded;
     const isFull = load >= Math.floor(this.estimate) * 0.9;
+    // The dependency is still changing, so the cut proves nothing yet.
+    if (experiment && excess > 0 && latency - error - experiment.before.latency > TOLERANCE) {
+      experiment.before = window;
+      return TRIAL_CUT;
+    }
     const follows = experiment && this.latencyFollowed(experiment.before, window);
     this.wasSlow = excess > PRESSING_EXCESS;
     // The lowest of many windows is low partly by luck, hence the margin.
@@ -143,6 +174,7 @@ export class AdaptiveLimit {
     if (follows === false) {
       this.unloaded = latency + error;
       this.estimate = experiment!.estimate;
+      if (excess <= 0) this.growth = experiment!.growth;
       this.wasSlow = false;
       return undefined;
     }
@@ -150,24 +182,34 @@ export class AdaptiveLimit {
     // One slow window may be a pause of our own, or the tail of a burst that is already over.
     const isPressed = wasSlow && inFlight >= Math.max(LIGHT_LOAD, load * 0.75);
     if (excess > 0 && (isFull || isPressed))
-      return clamp(Math.exp(-excess), follows ? FURTHER_CUTS : FIRST_CUTS);
+      return clamp(Math.exp(-excess), follows ? FURTHER_CUTS : firstCuts(window));
     this.experiment = undefined;
     if (!isFull) this.unloaded += Math.max(0, latency + error - this.unloaded) * DRIFT;
     if (excess > 0) return undefined;
+    // Latency that held through such a leap was not measured under load.
+    if (load * TRIAL_CUT > (window.grewFrom ?? Infinity)) this.untilProbe = PROBE_INTERVAL;
     if (isFull) this.untilProbe -= window.timeouts > 0 ? PROBE_INTERVAL / 4 : 1;
     if (isFull && ((follows && isLow) || this.untilProbe <= 0)) {
       this.untilProbe = PROBE_INTERVAL;
       return TRIAL_CUT;
     }
-    this.estimate += Math.max(0.5, this.estimate * this.growth);
-    this.growth = Math.min(1, this.growth * 2);
+    this.grow(load, inFlight);
     return undefined;
+  }
+
+  private grow(load: number, inFlight: number): void {
+    const before = this.estimate;
+    const grown = before + Math.max(0.5, before * this.growth);
+    this.estimate = clamp(grown, [before, Math.max(START, load * HEADROOM)]);
+    this.growth = Math.min(1, this.growth * 2);
+    if (inFlight + 1 <= before || this.estimate <= before * LEAP) return;
+    this.window.grewFrom = inFlight;
+    this.leftovers = inFlight - 1;
   }
 
   /** Undefined until the load has fallen enough to tell. */
   private latencyFollowed(before: LatencyWindow, after: LatencyWindow): boolean | undefined {
-    // While the load is rising, a window's latency is that of the load at its start.
-    const relief = Math.log(Math.min(before.load, before.loadAtStart) / after.load);
+    const relief = Math.log(before.loadFelt / after.load);
     if (relief < -Math.log(TRIAL_CUT) * 0.75 && this.estimate > FLOOR) return undefined;
     return (
       before.latency - after.latency >
@@ -176,7 +218,9 @@ export class AdaptiveLimit {
   }
 
   private forget(now: number): void {
-    this.estimate = Infinity;
+    this.estimate = Math.max(this.estimate, START);
+    this.growth = 1;
+    this.cutAt = -Infinity;
     this.experiment = undefined;
     this.reachedAt = now;
   }

@@ -1,6 +1,10 @@
+import type { Clock, Timer } from '../clock.js';
 import { LinkedList, type Linked } from '../linked-list.js';
 import type { BulkheadLimits } from '../settings.js';
 import { AdaptiveLimit } from './adaptive-limit.js';
+
+/** Any shorter, and an overloaded dependency would pass for a slow one. */
+const SHORTEST_SILENCE = 75;
 
 export interface Waiter extends Linked<Waiter> {
   /** The enclosing call's slot, which this one may borrow when it is free. */
@@ -34,6 +38,8 @@ export class Bulkhead {
   private readonly queue = new LinkedList<Waiter>();
   private readonly returnedLoans: Slot[] = [];
   private granting: boolean = false;
+  /** At most one for as long as the queue is not empty. */
+  private opening: Timer | undefined = undefined;
 
   constructor(private limits: BulkheadLimits) {
     this.configure(limits);
@@ -74,9 +80,28 @@ export class Bulkhead {
     return true;
   }
 
+  /**
+   * An adaptive limit starts low and rises with results. Those of a slow dependency would come too
+   * late for the calls that wait, so silence for half of their patience lets them all in.
+   */
+  openIfSilent(clock: Clock, patience: number): void {
+    const silence = patience / 2;
+    if (this.opening !== undefined || !this.adaptive?.isUntested) return;
+    if (silence < SHORTEST_SILENCE || silence === Infinity) return;
+    const since = clock.now() - silence;
+    this.opening = clock.setTimer(() => {
+      this.adaptive?.openIfSilentSince(since);
+      this.updateLimit();
+      this.grantWaiters();
+    }, silence);
+  }
+
   dequeue(waiter: Waiter): void {
     this.queue.remove(waiter);
     waiter.lender?.borrowers!.delete(waiter);
+    if (this.queue.size > 0) return;
+    this.opening?.cancel();
+    this.opening = undefined;
   }
 
   release(slot: Slot): void {

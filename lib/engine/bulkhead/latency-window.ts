@@ -3,6 +3,8 @@ const MIN_SAMPLES = 10;
 const RESOLUTION = 5;
 /** The spread of earlier windows counts as this many samples: ten equal ones may be luck. */
 const PRIOR_WEIGHT = 30;
+/** The first calls after a leap meet about this multiple of the load before it. */
+const FELT_AFTER_LEAP = 1.3;
 
 /**
  * A run of consecutive results. Latencies are logarithms, so that a few slow calls among fast ones
@@ -11,8 +13,10 @@ const PRIOR_WEIGHT = 30;
 export class LatencyWindow {
   samples: number = 0;
   timeouts: number = 0;
+  /** The load before the limit leapt, if it just has. Those calls' results were skipped. */
+  grewFrom: number | undefined = undefined;
   /** Calls in flight when the first result came. */
-  loadAtStart: number = 0;
+  private loadAtStart: number = 0;
   private loads: number = 0;
   private sum: number = 0;
   private previous: number = 0;
@@ -33,9 +37,14 @@ export class LatencyWindow {
     return this.loads / this.samples;
   }
 
+  /** The load that `latency` stands for. While load rises, the calls that end met less of it. */
+  get loadFelt(): number {
+    return Math.min(this.load, this.loadAtStart, (this.grewFrom ?? Infinity) * FELT_AFTER_LEAP);
+  }
+
   /** Fast calls end first, so it takes as many results as there were calls in flight. */
   get isRepresentative(): boolean {
-    return this.samples >= Math.max(MIN_SAMPLES, this.loadAtStart);
+    return this.samples >= Math.max(MIN_SAMPLES, this.loadAtStart - (this.grewFrom ?? 0));
   }
 
   get mostlyTimedOut(): boolean {

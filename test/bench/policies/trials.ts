@@ -35,11 +35,11 @@ async function overload(model: Model, adaptive: boolean) {
     (await traffic.measure(seconds, (time) => clock.advance(time))).answered * seconds;
 
   traffic.offer(capacity * 3);
-  const cold = await answers(20);
-  const full = await answers(40);
+  const cold = await answers(3);
+  const full = await answers(17);
   provider.change({ capacity: spec.capacity / 2 });
-  const halved = await answers(60);
-  return { cold: cold / (capacity * 20), settled: (full + halved) / (capacity * (40 + 60 / 2)) };
+  const halved = await answers(20);
+  return { cold: cold / (capacity * 3), settled: (full + halved) / (capacity * (17 + 20 / 2)) };
 }
 
 async function outage() {
