@@ -3,6 +3,7 @@ import { Call } from './call.js';
 import type { Command } from './command.js';
 import { Outcome } from './counters.js';
 import type { Operation, Settle } from './operation.js';
+import { scopes } from './scope.js';
 import { SharedRun, type Sharer } from './shared-run.js';
 import { BY_CALLER, type Cut } from './timeout/cut.js';
 
@@ -35,8 +36,10 @@ export class CachedCall extends Call implements Sharer {
     this.follows = !leads;
     if (leads) this.attempts = this.run!.attempts;
     if (outcome !== Outcome.success) return this.fail(result, outcome, now, ran);
-    if (this.run!.degraded) this.scope?.markDegraded();
-    this.inCallersContext(() => this.succeed(result, outcome, now, ran));
+    this.inCallersContext(() => {
+      if (this.run!.degraded) scopes.getStore()?.markDegraded();
+      this.succeed(result, outcome, now, ran);
+    });
   }
 
   override staleValue(): Entry | undefined {

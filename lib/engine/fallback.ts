@@ -2,7 +2,7 @@ import type { Command } from './command.js';
 import { Activity, OUTCOMES, type Outcome } from './counters.js';
 import { describeError } from './describe-error.js';
 import { isThenable, type Fallback, type Operation } from './operation.js';
-import type { Scope } from './scope.js';
+import { scopes, type Scope } from './scope.js';
 import type { Plan } from './settings.js';
 
 export interface FailedCall {
@@ -51,7 +51,7 @@ function absorb(call: FailedCall, error: unknown, outcome: Outcome, now: number,
   const { engine, log, key } = call.command;
   const topic = OUTCOMES[outcome]!;
   engine.fallbacksStarted++;
-  call.scope?.markDegraded();
+  (call.scope ?? scopes.getStore())?.markDegraded();
   if (log.allows(topic, now))
     log.write(topic, 'warn', `${key} is answered by ${by} after ${describeError(error)}`);
 }

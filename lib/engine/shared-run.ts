@@ -38,13 +38,13 @@ export class SharedRun extends Execution {
   private patience: number = this.timeout;
 
   constructor(
-    { command, operation, receiver, args, scope }: Call,
+    { command, operation, receiver, args }: Call,
     private readonly store: Store<SharedRun>,
     private readonly cacheKey: string,
   ) {
     const overrides = operation.overrides && { ...operation.overrides, signal: undefined };
     super(command, { ...operation, overrides }, receiver, args, unused, unused);
-    this.ownScope = new RunScope(scope);
+    this.ownScope = new RunScope(scopes.getStore());
   }
 
   /** A nested call's fallback went into the result. */
@@ -54,8 +54,8 @@ export class SharedRun extends Execution {
 
   override start(): void {
     this.store.runs.set(this.cacheKey, this);
-    if (this.command.engine.carriesContext) scopes.run(this.ownScope, () => this.enter()?.run());
-    else this.enter()?.run();
+    // Even with `context: false`: without it, a nested call's fallback would be stored unseen.
+    scopes.run(this.ownScope, () => this.enter()?.run());
   }
 
   encloses(scope: Scope | undefined): boolean {
@@ -122,5 +122,6 @@ export class SharedRun extends Execution {
     }
     // Work that ignores its abort keeps the run alive, and must not keep its callers alive too.
     this.sharers.clear();
+    this.ownScope.end();
   }
 }

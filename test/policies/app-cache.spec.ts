@@ -67,15 +67,18 @@ describe('stored values', () => {
     expect((await settle(() => 'real')).value).toBe('real');
   });
 
-  it('does not store a result that a nested fallback fed, at any depth', async () => {
-    const { settle, resilience } = await startCached({ ttl: '1m' });
-    const inner = () => resilience.run({ key: 'inner', fallback: () => 'fallback' }, down);
-    const middle = () =>
-      resilience.run({ key: 'middle', cache: { keyBy: () => 1, ttl: '1m' } }, inner);
-    expect((await settle(inner)).value).toBe('fallback');
-    expect((await settle(() => resilience.run({ key: 'plain' }, middle))).value).toBe('fallback');
-    expect((await settle(() => 'real')).value).toBe('real');
-  });
+  it.each([true, false])(
+    'stores nothing that a nested fallback fed (context: %s)',
+    async (context) => {
+      const { settle, resilience } = await startCommand(keyed('key'), { context });
+      const inner = () => resilience.run({ key: 'inner', fallback: () => 'fallback' }, down);
+      const middle = () =>
+        resilience.run({ key: 'middle', cache: { keyBy: () => 1, ttl: '1m' } }, inner);
+      expect((await settle(inner)).value).toBe('fallback');
+      expect((await settle(() => resilience.run({ key: 'plain' }, middle))).value).toBe('fallback');
+      expect((await settle(() => 'real')).value).toBe('real');
+    },
+  );
 
   it('serves fresh values while the circuit is open, at no cost to the rate limit', async () => {
     const { settle, command } = await startCached({ ttl: '1m' }, { rateLimit: { limit: 1 } });
