@@ -18,14 +18,16 @@ export type Verdict =
   | { readonly outage: number; readonly recovered: true }
   | { readonly outage: number; readonly failedTrials: number };
 
-/** Asks for the turn to run a trial or, while one is running, keeps it. */
+/** Asks for the turn to run a trial, or keeps it. */
 export interface TrialClaim {
   readonly seen: number;
   readonly running: boolean;
+  /** The replica is turning calls away, so one that is not must hand the turn over. */
+  readonly waiting: boolean;
 }
 
-/** `busy`: another replica's trial is running. */
-export type TrialAnswer = 'granted' | 'busy';
+/** `taken`: another replica has the turn. `busy`: and its trial is running. */
+export type TrialAnswer = 'granted' | 'taken' | 'busy';
 
 /** All by command key. */
 export interface CircuitsRequest {
@@ -75,6 +77,8 @@ export interface Topics {
 
 export interface Reply {
   readonly now: number;
+  /** Keys that held the wrong type. */
+  readonly deleted?: string[];
   readonly overrides: Revised;
   readonly circuits?: CircuitsReply;
   readonly view?: ViewReply;
@@ -84,5 +88,3 @@ export interface Reply {
 export const PATIENCE = 2000;
 /** How long a replica may start a trial after asking for the turn. */
 export const TURN = 1500;
-/** Time for a replica to tell Redis that its trial has started, or is still running. */
-export const TURN_MARGIN = 1000;

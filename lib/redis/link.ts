@@ -32,13 +32,14 @@ export class Link {
     this.keys = keysOf(replica.fleet);
   }
 
-  /** Resolves when what Redis holds is in force, or when it is not worth waiting for them. */
+  /** Resolves when what Redis holds is in force, or when it is not worth waiting for. */
   start(topics: Topics): Promise<void> {
     this.topics = topics;
     this.client.defineCommand(COMMAND, { lua: SCRIPT, numberOfKeys: this.keys.length });
-    // ioredis can be set to forget, without a word, what was in flight when a connection broke.
+    // Also ends the wait for an exchange that ioredis forgot when its connection broke.
     this.client.on('ready', this.exchangeNow);
     const settled = new Promise<void>((resolve) => (this.onSettled = resolve));
+    if (this.client.status === 'wait') this.client.connect().catch(() => {});
     this.exchangeNow();
     return this.briefly(settled);
   }
@@ -80,6 +81,8 @@ export class Link {
     this.isHurried = false;
     // In two steps, so that a reply which a stalled event loop has left unread is read first.
     this.after(PATIENCE / 2, () => this.after(PATIENCE / 2, giveUp));
+    // A command in the offline queue would make the user's `quit()` wait for Redis to come back.
+    if (this.client.status !== 'ready' && this.client.status !== 'end') return;
     try {
       const sentAt = clock.now();
       const reply = await this.send(topics, sentAt);
@@ -97,9 +100,10 @@ export class Link {
   }
 
   private async send({ overrides, circuits, view }: Topics, now: number): Promise<Reply> {
-    const { id, redisTime } = this.replica;
+    const { id, redisTime, isConnected } = this.replica;
     const request = JSON.stringify({
       replica: id,
+      checkTypes: !isConnected,
       sentAt: redisTime.isKnown ? redisTime.fromLocal(now) : undefined,
       overrides: overrides.ask(now),
       circuits: circuits.ask(now),
@@ -117,6 +121,8 @@ export class Link {
     replica.isConnected = true;
     if (this.isReportedDown) replica.say('log', 'Redis answers again');
     this.isReportedDown = false;
+    for (const key of reply.deleted ?? [])
+      replica.say('warn', `the key ${key} did not hold a hash, and was deleted`);
 
     const exchange = { sentAt, ranAt: reply.now };
     overrides.hear(reply.overrides, exchange);

@@ -1,5 +1,8 @@
-import { PATIENCE, TURN, TURN_MARGIN } from './exchange.js';
+import { PATIENCE, TURN } from './exchange.js';
 import { VERSION } from './format.js';
+
+/** Time for a replica to tell Redis that its trial has started. */
+const TURN_MARGIN = 1000;
 
 const PRELUDE = `
 local OVERRIDES, CIRCUITS, COUNTS, TRIALS, SNAPSHOTS, WATCHED = unpack(KEYS)
@@ -8,12 +11,13 @@ local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local REVISION, JUDGED, KEEP = '#revision', '#judged', 60000
 
--- Gives the decoded entry if the named fields are numbers.
+-- Gives the decoded entry if the named fields are whole numbers.
 local function decode(text, ...)
   local ok, entry = pcall(cjson.decode, text or '')
   if not ok or type(entry) ~= 'table' then return nil end
   for _, field in ipairs({...}) do
-    if type(entry[field]) ~= 'number' then return nil end
+    local n = entry[field]
+    if type(n) ~= 'number' or n < 0 or n % 1 ~= 0 or n >= 1e14 then return nil end
   end
   return entry
 end
@@ -24,6 +28,19 @@ local function fields(key)
     if string.sub(flat[i], 1, 1) ~= '#' then entries[flat[i]] = flat[i + 1] end
   end
   return entries
+end
+
+-- One key of the wrong type would fail every exchange, for ever.
+local function deleteWrongTypes()
+  local deleted = {}
+  for _, key in ipairs({ OVERRIDES, CIRCUITS, COUNTS, TRIALS, SNAPSHOTS }) do
+    local kind = redis.call('TYPE', key).ok
+    if kind ~= 'hash' and kind ~= 'none' then
+      redis.call('DEL', key)
+      table.insert(deleted, key)
+    end
+  end
+  return deleted[1] and deleted
 end
 
 local function revise(key)
@@ -68,7 +85,9 @@ local function circuitOf(key)
   local text = redis.call('HGET', CIRCUITS, key)
   local entry = decode(text, 'v')
   if entry and entry.v > ${VERSION} then return nil end
-  return decode(text, 'v', 'at', 'outage', 'failedTrials') or { at = 0 }
+  entry = decode(text, 'v', 'at', 'outage', 'failedTrials')
+  local isReadable = entry and entry.v == ${VERSION} and (entry.state == 'open' or entry.state == 'closed')
+  return isReadable and entry or { at = 0 }
 end
 
 local function change(key, old, state, outage, failedTrials)
@@ -88,16 +107,33 @@ local function applyVerdict(key, verdict)
   end
 end
 
+local function giveTurn(key, by, seen, running)
+  publish(TRIALS, key, { by = by, seen = seen, running = running, ends = now + ${TURN + TURN_MARGIN} })
+end
+
+-- Only its holder can hand a turn over, since only it knows that it has not started a trial.
 local function answerClaim(key, claim)
   local circuit = circuitOf(key)
   if not circuit or circuit.at ~= claim.seen then return nil end
   local turn = decode(redis.call('HGET', TRIALS, key), 'seen', 'ends')
-  if turn and (turn.seen ~= claim.seen or turn.ends <= now) then turn = nil end
-  if turn and turn.by ~= request.replica then return turn.running and 'busy' or nil end
-  local ends = now + ${TURN_MARGIN} + (claim.running and 0 or ${TURN})
-  publish(TRIALS, key, { by = request.replica, seen = claim.seen, running = claim.running,
-    ends = math.max(ends, turn and turn.ends or 0) })
-  return not claim.running and 'granted' or nil
+  if turn and turn.seen == claim.seen and turn.ends > now then
+    if turn.by == request.replica then
+      if turn.next and not claim.running and not claim.waiting then
+        giveTurn(key, turn.next, claim.seen, false)
+        return 'taken'
+      end
+    elseif turn.running then
+      return 'busy'
+    elseif not claim.running then
+      if claim.waiting and not turn.next then
+        turn.next = request.replica
+        publish(TRIALS, key, turn)
+      end
+      return 'taken'
+    end
+  end
+  giveTurn(key, request.replica, claim.seen, claim.running)
+  return 'granted'
 end
 
 local function isFailing(counts)
@@ -172,7 +208,8 @@ end
  * long after it was made: overrides carry their own time, and the rest is then ignored.
  */
 export const SCRIPT = `${PRELUDE}${OVERRIDES}${CIRCUITS}${VIEW}
-local reply = { now = now, overrides = overrides(request.overrides) }
+local reply = { now = now, deleted = request.checkTypes and deleteWrongTypes() or nil }
+reply.overrides = overrides(request.overrides)
 if request.sentAt and now - request.sentAt < ${PATIENCE} then
   reply.circuits = request.circuits and circuits(request.circuits)
   reply.view = view(request.view)

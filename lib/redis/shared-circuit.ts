@@ -2,7 +2,7 @@ import type { CircuitBreaker } from '../engine/breaker/circuit-breaker.js';
 import type { Command } from '../engine/command.js';
 import { Activity, Outcome } from '../engine/counters.js';
 import type { BreakerSettings } from '../engine/settings.js';
-import { TURN, TURN_MARGIN, type TrialAnswer, type TrialClaim, type Verdict } from './exchange.js';
+import { TURN, type TrialAnswer, type TrialClaim, type Verdict } from './exchange.js';
 import type { StoredCircuit, StoredCounts } from './format.js';
 import type { Replica } from './replica.js';
 
@@ -14,11 +14,12 @@ const GIVE_WAY = 600;
 /** An open period of the fleet's circuit, as this replica takes part in it. */
 interface OpenPeriod {
   readonly circuit: StoredCircuit;
-  readonly refusalsBefore: number;
+  readonly heardAt: number;
+  /** It had calls just before the circuit opened. */
+  readonly wasCalled: boolean;
   /** A replica whose own network is broken must not fail every trial for the rest. */
   readonly givesWay: boolean;
-  /** This and `lapsesAt` are set once it is half-open, since `openFor` can change until then. */
-  asksFrom: number | undefined;
+  /** Set once it is half-open, since `openFor` can change until then. */
   lapsesAt: number | undefined;
   turnEndsAt: number;
 }
@@ -29,6 +30,9 @@ export class SharedCircuit {
   private seen: number = 0;
   private newest: number = 0;
   private period: OpenPeriod | undefined = undefined;
+  private refusals: number = 0;
+  /** To within one exchange. */
+  private refusedAt: number = -Infinity;
 
   constructor(
     readonly command: Command,
@@ -57,26 +61,31 @@ export class SharedCircuit {
     return failedRecoveries > failedTrials ? { outage, failedTrials: failedRecoveries } : undefined;
   }
 
-  /** Only a replica that is turning calls away asks, since an idle one would waste the turn. */
+  /** Asks before the open period ends, so that the first call after it can be the trial. */
   claim(now: number): TrialClaim | undefined {
     const { period, breaker, seen } = this;
-    if (period === undefined || breaker.stateAt(now) !== 'half-open') return undefined;
-    period.asksFrom ??= now + (period.givesWay ? GIVE_WAY : 0);
-    period.lapsesAt ??= now + TURNS_LAPSE_AFTER;
-    if (breaker.hasTrialRunning) return { seen, running: true };
-    const asks = now >= period.asksFrom && this.refusals > period.refusalsBefore;
-    return asks ? { seen, running: false } : undefined;
+    this.noteRefusals(now);
+    const state = breaker.stateAt(now);
+    if (period === undefined || state === 'closed') return undefined;
+    if (state === 'half-open') period.lapsesAt ??= now + TURNS_LAPSE_AFTER;
+    if (breaker.hasTrialRunning) return { seen, running: true, waiting: false };
+
+    const { givesWay, heardAt, wasCalled, lapsesAt = Infinity } = period;
+    const left = breaker.opensFor(now);
+    const isDue = givesWay ? left <= GIVE_WAY && now >= heardAt + GIVE_WAY : left <= 2 * GIVE_WAY;
+    const expectsCalls = wasCalled || this.refusedAt >= heardAt;
+    if (!isDue || !expectsCalls || now >= lapsesAt) return undefined;
+    // Under round robin, a turn that moved on quickly would always be one call behind.
+    const waitsFor = this.refusedAt > now + left ? 2 * TURN : TURN;
+    const waiting = now < this.refusedAt + waitsFor && (!givesWay || left <= -TURN);
+    return { seen, running: false, waiting };
   }
 
   hearAnswer(answer: TrialAnswer, askedAt: number): void {
     const { period } = this;
     if (period === undefined) return;
-    if (answer === 'granted') {
-      period.turnEndsAt = askedAt + TURN;
-      period.asksFrom = period.turnEndsAt + TURN_MARGIN + GIVE_WAY;
-    } else {
-      period.lapsesAt = askedAt + TURNS_LAPSE_AFTER;
-    }
+    period.turnEndsAt = answer === 'granted' ? askedAt + TURN : -Infinity;
+    if (answer === 'busy') period.lapsesAt = askedAt + TURNS_LAPSE_AFTER;
   }
 
   follow(circuit: StoredCircuit | undefined, now: number): void {
@@ -105,9 +114,11 @@ export class SharedCircuit {
     return this.command.plan.options.circuitBreaker as BreakerSettings;
   }
 
-  private get refusals(): number {
+  private noteRefusals(now: number): void {
     const { counts } = this.command.stats;
-    return counts.total(Outcome.shortCircuited) + counts.total(Activity.wouldRefuse);
+    const refusals = counts.total(Outcome.shortCircuited) + counts.total(Activity.wouldRefuse);
+    if (refusals > this.refusals) this.refusedAt = now;
+    this.refusals = refusals;
   }
 
   private open(circuit: StoredCircuit, openedAt: number, isKnown: boolean, now: number): void {
@@ -115,11 +126,12 @@ export class SharedCircuit {
     const halfOpenAt = openedAt + breaker.openPeriod(circuit.failedTrials);
     const isOldNews = !isKnown && now >= halfOpenAt + TURNS_LAPSE_AFTER;
     if (isOldNews || !breaker.mayOpen) return;
+    const failedHere = isKnown && breaker.failedRecoveries >= circuit.failedTrials;
     this.period = {
       circuit,
-      refusalsBefore: this.refusals,
-      givesWay: isKnown && breaker.failedRecoveries >= circuit.failedTrials,
-      asksFrom: undefined,
+      heardAt: now,
+      wasCalled: isKnown ? failedHere : breaker.window(now).calls > 0,
+      givesWay: failedHere,
       lapsesAt: undefined,
       turnEndsAt: -Infinity,
     };

@@ -93,6 +93,21 @@ describe.skipIf(!redisProgram)("the user's client", () => {
     expect(await client.set('mine', 1)).toBe('OK');
   });
 
+  it('can quit after the app closes, although Redis is down', async () => {
+    const client = clientFor(await freePort(), { maxRetriesPerRequest: null });
+    const { app } = await startReplica({ port: 0 }, { client });
+    await app.close();
+    expect(await client.quit()).toBe('OK');
+  });
+
+  it('is waited for at boot, although it has no offline queue', async () => {
+    const redis = await startRedis();
+    await (await startReplica(redis)).command.force('open').delivery;
+    const client = clientFor(redis.port, { enableOfflineQueue: false, lazyConnect: true });
+    const { command, logs } = await startReplica(redis, { client });
+    expect([command.forced, linesWith(logs, 'unavailable')]).toEqual(['open', []]);
+  });
+
   it('holds one command at most while Redis is frozen, which is logged once', async () => {
     const redis = await startRedis();
     const { client, command, logs, app } = await startReplica(redis, { circuit });
@@ -126,7 +141,7 @@ describe.skipIf(!redisProgram)("the user's client", () => {
     ]);
   });
 
-  it('may replay a change from its offline queue, which never outranks a newer one', async () => {
+  it('may come back late with a change, which never outranks a newer one', async () => {
     const redis = await startRedis();
     const client = clientFor(redis.port, { retryStrategy: () => 4000 });
     const a = await startReplica(redis, { client });

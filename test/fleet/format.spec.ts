@@ -9,6 +9,7 @@ import {
   redisProgram,
   startRedis,
   startReplica,
+  startReplicas,
   startViewer,
 } from './support.js';
 
@@ -151,6 +152,36 @@ describe.skipIf(!redisProgram)('the stored format', () => {
       expect.stringContaining('from a newer release'),
       expect.stringContaining('malformed'),
     ]);
+  });
+
+  it.each([
+    '{"v":1,"at":5,"outage":5,"state":"ajar","failedTrials":0}',
+    '{"v":1,"at":-0.5,"outage":5,"state":"closed","failedTrials":0}',
+    '{"v":0,"at":5,"outage":5,"state":"closed","failedTrials":0}',
+  ])('opens over the malformed circuit %s', async (text) => {
+    const redis = await startRedis();
+    await redis.admin.hset(CIRCUITS, 'stock', text);
+    const replicas = await startReplicas(redis, 2, { circuit });
+    for (const replica of replicas) {
+      replica.stock.isBroken = true;
+      await replica.call(5);
+    }
+    await expectSoon(() => replicas[0].command.state).toBe('open');
+  });
+
+  it('deletes keys of the wrong type, with a warning, and loses no override', async () => {
+    const redis = await startRedis();
+    await redis.admin.set(COUNTS, 'text');
+    const a = await startReplica(redis, { circuit });
+    expect(await a.command.force('open').delivery).toBe('stored');
+    await redis.admin.set(OVERRIDES, 'text');
+    await expectSoon(() => linesWith(a.logs, 'did not hold a hash')).toEqual([
+      expect.stringContaining(COUNTS),
+      expect.stringContaining(OVERRIDES),
+    ]);
+
+    const b = await startReplica(redis);
+    await expectSoon(() => b.command.forced).toBe('open');
   });
 
   it('skips malformed and newer entries with one warning each, and leaves them stored', async () => {

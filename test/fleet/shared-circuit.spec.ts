@@ -113,6 +113,50 @@ describe.skipIf(!redisProgram)('a shared circuit', () => {
     expect(reached(replicas)).toBeLessThanOrEqual((await stored()).failedTrials + 1);
   });
 
+  it('has the turn ready when the open period ends, for exactly one replica', async () => {
+    const { replicas } = await openFleet(3, { openFor: 3000 });
+    await expectSoon(() => states(replicas)).not.toContain('open');
+    await Promise.all(replicas.map((replica) => replica.call()));
+    expect(reached(replicas)).toBe(1);
+  });
+
+  it('makes the first call of each period the trial on the only replica with calls', async () => {
+    const { replicas } = await openFleet(3, { openFor: 4000 });
+    const [, , busy] = replicas;
+    for (const trials of [1, 2]) {
+      await expectSoon(async () => {
+        if (busy.command.state === 'open') await busy.call();
+        return busy.command.state === 'half-open' || busy.stock.reached === trials;
+      }).toBe(true);
+      await busy.call();
+      expect(busy.stock.reached).toBe(trials);
+    }
+  });
+
+  it('keeps the turn still while few calls go round the replicas', async () => {
+    const { replicas } = await openFleet(3, { openFor: 1000 });
+    await expectSoon(() => states(replicas)).not.toContain('open');
+    for (const index of [2, 0, 1, 2, 0, 1]) {
+      await replicas[index]!.call();
+      if (reached(replicas) > 0) break;
+      await sleep(700);
+    }
+    expect(reached(replicas)).toBe(1);
+  });
+
+  it('is not held open by a busy replica that is broken, when the others have few calls', async () => {
+    const { replicas, stored } = await openFleet(2, { openFor: 3000 });
+    const [broken, quiet] = replicas;
+    keepCalling([broken]);
+    await expectSoon(async () => (await stored()).failedTrials).toBe(1);
+    await expectSoon(() => quiet.command.state).toBe('open');
+    quiet.stock.isBroken = false;
+    await quiet.call();
+
+    await expectSoon(() => quiet.command.state).toBe('half-open');
+    expect(await quiet.stock.check()).toBe('real');
+  });
+
   it('is not held open by one replica whose trials always fail', async () => {
     const { replicas, stored } = await openFleet(3, { openFor: 300 });
     const [broken, ...others] = replicas;
