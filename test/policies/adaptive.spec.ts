@@ -68,6 +68,27 @@ describe('an adaptive limit under overload', () => {
     expect(command().stats().counts.shortCircuited).toBe(0);
   });
 
+  it.each([5, 10, 20])(
+    'keeps up with %i workers that fix each delay on arrival',
+    async (capacity) => {
+      const { clock, resilience } = await startContext();
+      let running = 0;
+      const serve = async () => {
+        await clock.sleep(50 * Math.max(1, ++running / capacity));
+        running--;
+      };
+      const traffic = new Traffic(
+        clock,
+        resilience,
+        { serve },
+        { timeout: 250, bulkhead: { adaptive: true } },
+      );
+      traffic.offer(capacity * 20 * 3);
+      const { answered } = await traffic.measure(4, (time) => clock.advance(time));
+      expect(answered).toBeGreaterThan(capacity * 20 * 0.9);
+    },
+  );
+
   it('falls to its floor when every call times out, and returns after the outage', async () => {
     const { provider, traffic, measure, command } = await startTraffic(
       { capacity: Infinity, latency: () => 150 },

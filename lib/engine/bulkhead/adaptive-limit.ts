@@ -1,4 +1,5 @@
-import { LatencyWindow } from './latency-window.js';
+import { FirstResults } from './first-results.js';
+import { latencyOf, LatencyWindow } from './latency-window.js';
 
 const FLOOR = 2;
 /** An overload that is there from the first call would do its harm before any result showed it. */
@@ -66,6 +67,7 @@ export class AdaptiveLimit {
   private ceiling: number = Infinity;
   private unloaded: number = Infinity;
   private window = new LatencyWindow();
+  private first: FirstResults | undefined = new FirstResults();
   private experiment: Experiment | undefined = undefined;
   private growth: number = 1;
   private wasSlow: boolean = false;
@@ -96,6 +98,7 @@ export class AdaptiveLimit {
 
   recordSuccess(startedAt: number, now: number, inFlight: number): void {
     this.newestSuccessBeganAt = Math.max(this.newestSuccessBeganAt, startedAt);
+    this.first?.add(startedAt, latencyOf(now - startedAt));
     if (!this.skips(inFlight)) this.record(now - startedAt, now, inFlight, false);
   }
 
@@ -121,16 +124,20 @@ export class AdaptiveLimit {
     window.add(duration, inFlight, timedOut);
     if (!window.mostlyTimedOut && !this.isConclusive(window)) return;
     this.window = window.following();
-    if (window.mostlyTimedOut) {
-      const gradient = Math.exp(this.unloaded - window.latency);
-      this.untilProbe = FIRST_PROBE;
-      this.cut(window, clamp(gradient, TIMEOUT_CUTS), now, inFlight);
-      this.experiment = undefined;
-      this.growth = Math.max(this.growth, GROWTH_AFTER_TIMEOUTS);
-    } else {
+    const beforeRise = inFlight >= START ? this.first?.beforeRise : undefined;
+    this.first = undefined;
+    if (beforeRise === undefined && !window.mostlyTimedOut) {
       const factor = this.judge(window, inFlight);
       if (factor !== undefined) this.cut(window, factor, now, inFlight);
+      return;
     }
+    // The overload is plain, so this cut is no experiment.
+    this.unloaded = beforeRise ?? this.unloaded;
+    const cuts = window.mostlyTimedOut ? TIMEOUT_CUTS : FURTHER_CUTS;
+    this.untilProbe = FIRST_PROBE;
+    this.cut(window, clamp(Math.exp(this.unloaded - window.latency), cuts), now, inFlight);
+    this.experiment = undefined;
+    if (window.mostlyTimedOut) this.growth = Math.max(this.growth, GROWTH_AFTER_TIMEOUTS);
   }
 
   private cut(window: LatencyWindow, factor: number, now: number, inFlight: number): void {

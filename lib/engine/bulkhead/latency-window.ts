@@ -6,6 +6,10 @@ const PRIOR_WEIGHT = 30;
 /** The first calls after a leap meet about this multiple of the load before it. */
 const FELT_AFTER_LEAP = 1.3;
 
+export function latencyOf(duration: number): number {
+  return Math.log(Math.max(RESOLUTION, duration));
+}
+
 /**
  * A run of consecutive results. Latencies are logarithms, so that a few slow calls among fast ones
  * do not swamp the mean, and a difference between two windows is a ratio.
@@ -59,7 +63,7 @@ export class LatencyWindow {
   }
 
   add(duration: number, inFlight: number, timedOut: boolean): void {
-    const latency = Math.log(Math.max(RESOLUTION, duration));
+    const latency = latencyOf(duration);
     if (this.samples++ === 0) this.loadAtStart = inFlight;
     else this.squaredSteps += (latency - this.previous) ** 2;
     if (timedOut) this.timeouts++;

@@ -78,7 +78,7 @@ export class Traffic {
   constructor(
     private readonly clock: ModelClock,
     private readonly resilience: ResilienceService,
-    private readonly provider: Provider,
+    private readonly provider: Pick<Provider, 'serve'>,
     private readonly options: PolicyOptions,
   ) {}
 
