@@ -46,6 +46,20 @@ describe('looking a service up', () => {
     expect(await session.lookup('stock')).toEqual([]);
   });
 
+  it('notices a restart without being registered, and still believes a status', async () => {
+    const server = await startEureka();
+    server.add(javaInstance('stock', 1), javaInstance('users', 2), javaInstance('bank', 3));
+    const { session, clock } = openSession({ urls: [server.url] });
+    expect(await session.lookup('stock')).toHaveLength(1);
+    server.instances.clear();
+    server.add(javaInstance('users', 2), javaInstance('bank', 3, { status: 'OUT_OF_SERVICE' }));
+    await expect(session.lookup('stock')).rejects.toThrow('lost its registrations');
+    expect(await session.lookup('users')).toHaveLength(1);
+    expect(await session.lookup('bank')).toEqual([]);
+    await clock.advance(90_000);
+    expect(await session.lookup('stock')).toEqual([]);
+  });
+
   it.each([
     [{ status: 'DOWN' }, []],
     [{ status: 'STARTING' }, []],

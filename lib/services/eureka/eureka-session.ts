@@ -14,7 +14,7 @@ export class EurekaSession implements DiscoverySession {
   private readonly closed = new AbortController();
   private fetching: Promise<Registry> | undefined = undefined;
   private lease: Lease | undefined = undefined;
-  private isListed: boolean = false;
+  private listed: ReadonlySet<string> = new Set();
   private forgottenAt: number = -Infinity;
   private withdrawal: Promise<void> | undefined = undefined;
 
@@ -65,13 +65,19 @@ export class EurekaSession implements DiscoverySession {
     this.closed.abort();
   }
 
-  /** A registry that drops this live application has restarted, so its silence says nothing. */
+  /**
+   * A registry that drops this live application has restarted, so its silence says nothing. For an
+   * application that it does not list, the sign is that most instances have gone at once.
+   */
   private isRefilling(registry: Registry): boolean {
     const now = this.host.clock.now();
     const own = this.lease?.instance.origin;
-    const isListed = own !== undefined && [...registry.values()].some((urls) => urls.has(own));
-    if (this.isListed && !isListed) this.forgottenAt = now;
-    this.isListed = isListed;
+    const before = this.listed;
+    const listed = new Set([...registry.values()].flatMap((urls) => [...urls]));
+    const hasRestarted =
+      own !== undefined && before.has(own) ? !listed.has(own) : listed.size < before.size / 2;
+    if (hasRestarted) this.forgottenAt = now;
+    this.listed = listed;
     return now - this.forgottenAt < TIME_TO_REFILL;
   }
 }

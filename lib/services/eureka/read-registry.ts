@@ -4,7 +4,7 @@ import { isHost, isPort, originOf } from './origin.js';
 
 type Fields = Partial<Record<string, unknown>>;
 
-/** Base URLs by virtual address, in upper case. */
+/** Base URLs by virtual address, in upper case. A service with no instance up has an empty set. */
 export type Registry = ReadonlyMap<string, ReadonlySet<string>>;
 
 /** Old servers write a list of one as the item itself. */
@@ -50,9 +50,11 @@ export function readRegistry(reply: EurekaReply): Registry {
   for (const instance of listOf(applications.application).flatMap((app) => listOf(app.instance))) {
     const url = urlOf(instance);
     const names = instance.vipAddress ?? instance.secureVipAddress;
-    if (url === undefined || typeof names !== 'string' || !isUp(instance)) continue;
-    for (const name of names.split(',').map((each) => each.trim().toUpperCase()))
-      registry.set(name, (registry.get(name) ?? new Set<string>()).add(url));
+    if (url === undefined || typeof names !== 'string') continue;
+    for (const name of names.split(',').map((each) => each.trim().toUpperCase())) {
+      const urls = registry.get(name) ?? new Set<string>();
+      registry.set(name, isUp(instance) ? urls.add(url) : urls);
+    }
   }
   return registry;
 }
