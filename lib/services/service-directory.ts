@@ -50,6 +50,11 @@ export class ServiceDirectory {
     return this.byName.get(host.toLowerCase());
   }
 
+  /** Whether sending straight to this URL would ask DNS for a service's name. */
+  namesService({ hostname, origin }: URL): boolean {
+    return this.find(hostname)?.hasInstanceAt(origin) === false;
+  }
+
   /** The service at a client's fixed URL. It answers to the name too, if nothing else places it. */
   declareAt(name: string, url: string): Service {
     const id = name.toLowerCase();

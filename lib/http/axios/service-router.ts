@@ -21,6 +21,7 @@ import { AxiosRequest } from './axios-request.js';
 import { HttpServiceHook } from './http-service-hook.js';
 
 type AdapterChoice = AxiosRequestConfig['adapter'];
+type RedirectHook = AxiosRequestConfig['beforeRedirect'];
 
 interface Target {
   readonly service: Service;
@@ -68,7 +69,20 @@ export class ServiceRouter {
       return target ? this.sendBalanced(target, config, send, attempt, deadline) : send(config);
     };
     wrappedAdapters.set(adapter, underlying);
-    return { ...given, adapter };
+    const beforeRedirect = this.guardRedirects(
+      given?.beforeRedirect ?? axios.defaults.beforeRedirect,
+    );
+    return { ...given, adapter, beforeRedirect };
+  }
+
+  /** Axios follows redirects below the adapter, where a service's name would go to DNS. */
+  private guardRedirects(own: RedirectHook): RedirectHook {
+    return (options, ...details) => {
+      const target = new URL(options.href as string);
+      if (this.directory.namesService(target))
+        throw new Error(`a redirect to the service ${target.hostname} is not followed`);
+      own?.(options, ...details);
+    };
   }
 
   private targetOf({ url, baseURL, allowAbsoluteUrls }: AxiosRequestConfig): Target | undefined {

@@ -59,7 +59,8 @@ export class ClientAdapter implements MethodAdapter {
     if (client === undefined) return undefined;
 
     const { settings, service } = client;
-    const method = new RemoteMethod(route, settings, service, this.connections, this.hooks);
+    const { connections, hooks, directory } = this;
+    const method = new RemoteMethod(route, settings, service, connections, hooks, directory);
     const prototype = type.prototype as object;
     const count = declaredCount(prototype, name, handler);
     const returnType: unknown = Reflect.getMetadata('design:returntype', prototype, name);

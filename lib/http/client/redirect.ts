@@ -1,5 +1,6 @@
 import type { Dispatcher } from 'undici';
 import { namedOrigin } from '../../services/instance.js';
+import type { ServiceDirectory } from '../../services/service-directory.js';
 import type { Service } from '../../services/service.js';
 import type { RequestHeaders } from '../request-headers.js';
 import type { Exchange } from './exchange.js';
@@ -18,6 +19,7 @@ export interface Redirect {
 export function redirectOf(
   { ending, headers: { location }, request }: Exchange,
   service: Service | undefined,
+  directory: ServiceDirectory,
 ): Redirect | undefined {
   if (typeof location !== 'string' || !REDIRECTS.includes(ending)) return undefined;
   const origin = String(request.origin);
@@ -28,6 +30,7 @@ export function redirectOf(
   if (!/^https?:$/.test(target.protocol)) return undefined;
 
   const isSameHost = target.origin === named;
+  if (!isSameHost && directory.namesService(target)) return undefined;
   const staysInService = isSameHost || service?.hasInstanceAt(target.origin) === true;
   const becomesGet =
     ending === 303 ? request.method !== 'HEAD' : Number(ending) < 303 && request.method === 'POST';

@@ -4,6 +4,7 @@ import type { WorkingAttempt } from '../../engine/operation.js';
 import { parseRetryAfter } from '../../engine/retry/backoff.js';
 import { RemoteCallError, type RemoteFailure } from '../../errors.js';
 import { balance } from '../../services/balance.js';
+import type { ServiceDirectory } from '../../services/service-directory.js';
 import type { HeaderSource } from '../../services/service-options.js';
 import type { Service } from '../../services/service.js';
 import type { Connections } from '../connections.js';
@@ -51,6 +52,7 @@ export class RemoteMethod implements Endpoint {
     readonly service: Service,
     readonly connections: Connections,
     private readonly hooks: HeaderHooks,
+    private readonly directory: ServiceDirectory,
   ) {
     const { headers, maxResponseSize = DEFAULT_MAX_RESPONSE_SIZE } = service.settings;
     const sources = [DEFAULT_HEADERS, headers, client.headers, route.fixedHeaders];
@@ -75,10 +77,10 @@ export class RemoteMethod implements Endpoint {
 
     const request = new ClientRequest(attempt, this, path, headers, body);
     let exchange = await balance(this.service, request);
-    let redirect = redirectOf(exchange, this.service);
+    let redirect = redirectOf(exchange, this.service, this.directory);
     for (let followed = 0; redirect !== undefined && followed < MOST_REDIRECTS; followed++) {
       exchange = await request.send(redirect.request, redirect.service);
-      redirect = redirectOf(exchange, redirect.service);
+      redirect = redirectOf(exchange, redirect.service, this.directory);
     }
     const status = exchange.ending;
     if (typeof status !== 'number') throw errorWithoutReply(request, exchange);
