@@ -8,6 +8,7 @@ groups:
           min by (job, command) (resilience_circuit_state{state="closed"}) == 0
           and sum by (job, command) (rate(resilience_calls_total{outcome=~"shortCircuited|failure|timeout"}[2m])) > 0
           unless max by (job, command) (resilience_circuit_forced) == 1
+          unless min by (job, command) (resilience_circuit_observing) == 1
         for: 1m
         labels:
           severity: critical

@@ -1,7 +1,7 @@
 rule_files:
   - ../../docs/prometheus-alerts.yml
 tests:
-  - name: a circuit alerts while it refuses calls, unless it is forced
+  - name: a circuit alerts while it refuses calls, unless it is forced or only observes
     interval: 1m
     input_series:
       - { series: 'resilience_circuit_state{command="down",state="closed"}', values: 0x70 }
@@ -17,6 +17,10 @@ tests:
           values: 0+60x70,
         }
       - { series: 'resilience_circuit_forced{command="held"}', values: 1x70 }
+      - { series: 'resilience_circuit_observing{command="down"}', values: 0x70 }
+      - { series: 'resilience_circuit_state{command="watched",state="closed"}', values: 0x70 }
+      - { series: 'resilience_calls_total{command="watched",outcome="failure"}', values: 0+60x70 }
+      - { series: 'resilience_circuit_observing{command="watched"}', values: 1x70 }
     alert_rule_test:
       - eval_time: 5m
         alertname: CircuitOpen

@@ -53,6 +53,7 @@ describe('the Prometheus metrics', () => {
     const { url, resilience, clock } = await startApp('express', { options });
     await trip(resilience, { key: 'hooks', partitionBy: () => 'acme' });
     await fail(resilience, { key: 'hooks', partitionBy: () => 'globex' });
+    await fail(resilience, { key: 'watched', circuitBreaker: { observeOnly: true } });
     const cached = { key: 'cached', cache: { keyBy: () => 'k', ttl: '1m' } };
     await resilience.run(cached, () => 1);
     await resilience.run(cached, () => 1);
@@ -67,6 +68,8 @@ describe('the Prometheus metrics', () => {
     expect(seriesIn(text)).toMatchObject({
       'resilience_circuit_partitions{command="hooks",state="open"}': 1,
       'resilience_circuit_partitions{command="hooks",state="closed"}': 1,
+      'resilience_circuit_observing{command="watched"}': 1,
+      'resilience_circuit_observing{command="hooks"}': 0,
       'resilience_cache_entries{command="cached"}': 1,
       'resilience_calls_total{command="cached",outcome="cacheHit"}': 1,
       'resilience_activity_total{command="retried",activity="retries"}': 2,

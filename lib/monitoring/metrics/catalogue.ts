@@ -120,6 +120,11 @@ export const METRICS: readonly Metric[] = [
     perCommand(({ forced }) => forced !== undefined),
   ),
   gauge(
+    'circuit.observing',
+    '1 while the circuit is observeOnly, and so refuses nothing.',
+    perCommand(({ settings }) => settings.circuit?.observeOnly === true),
+  ),
+  gauge(
     'circuit.partitions',
     "A command's partitions by the state of their circuits.",
     perCommandAnd('state', STATES, ({ partitions }, state) => {
