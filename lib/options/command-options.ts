@@ -48,7 +48,7 @@ export interface RetryOptions {
   attempts?: Numeric;
   /** The first backoff. It doubles each time, and jitter takes up to half off. Default: 100 ms. */
   delay?: Duration;
-  /** The longest backoff. Default: 2 s. */
+  /** The longest backoff. Default: 2 s, or `delay` if that is longer. */
   maxDelay?: Duration;
   /** A timeout for each attempt, inside the call's own. Default: none. */
   attemptTimeout?: Duration | false;
@@ -140,6 +140,6 @@ export interface CommandOptions extends SharedCommandOptions {
 }
 
 export interface GroupOptions {
-  /** Outranks what the group's commands say. */
+  /** Outranks what the group's commands say. Default: what they say. */
   bulkhead?: BulkheadOptions | boolean;
 }
