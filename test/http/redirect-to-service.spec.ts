@@ -19,8 +19,11 @@ describe.each(DOORS)('a redirect through %s', (door) => {
         process.nextTick(args.at(-1), new Error('It went to DNS'))) as never);
     onTestFinished(() => lookup.mockRestore());
     const error = await errorOf(send('get'));
-    if (door === 'a client') expect(error.upstream?.status).toBe(302);
-    else expect(error.message).toContain('is not followed');
+    expect(error).toMatchObject(
+      door === 'a client'
+        ? { upstream: { status: 302 } }
+        : { message: expect.stringContaining('is not followed') },
+    );
     expect(lookup).not.toHaveBeenCalled();
   });
 
