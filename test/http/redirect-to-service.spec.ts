@@ -19,10 +19,8 @@ describe.each(DOORS)('a redirect through %s', (door) => {
         process.nextTick(args.at(-1), new Error('It went to DNS'))) as never);
     onTestFinished(() => lookup.mockRestore());
     const error = await errorOf(send('get'));
-    expect(error).toMatchObject(
-      door === 'a client'
-        ? { upstream: { status: 302 } }
-        : { message: expect.stringContaining('is not followed') },
+    expect(String(error.upstream?.status ?? error.message)).toMatch(
+      door === 'a client' ? /^302$/ : /is not followed/,
     );
     expect(lookup).not.toHaveBeenCalled();
   });
