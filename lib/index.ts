@@ -66,7 +66,8 @@ export type {
   RetryOptions,
   SharedCommandOptions,
 } from './options/command-options.js';
-export type { Duration } from './options/schema-parts.js';
+export type { CommandMatcher } from './options/module-settings.js';
+export type { Duration, Numeric } from './options/schema-parts.js';
 export { ResilienceModule } from './resilience.module.js';
 export type { Discovery, DiscoveryHost, DiscoverySession } from './services/discovery.js';
 export type { EurekaOptions, EurekaRegistration } from './services/eureka/eureka-options.js';
