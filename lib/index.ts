@@ -1,7 +1,7 @@
 export type { CommandHandle, OverrideOptions, Receipt } from './commands/command-handle.js';
 export type { CommandStats, Latency } from './commands/command-stats.js';
 export type { CircuitState } from './engine/breaker/circuit-breaker.js';
-export type { CallContext } from './engine/call-context.js';
+export type { CallContext } from './engine/context/call-context.js';
 export { ChaosError } from './engine/chaos/chaos.js';
 export type { OutcomeName } from './engine/counters.js';
 export type {
@@ -10,7 +10,7 @@ export type {
   ResilienceEvent,
   StateChangeEvent,
 } from './engine/events.js';
-export { currentCall, detached } from './engine/scope.js';
+export { currentCall, detached } from './engine/context/scope.js';
 export type { EffectiveOptions, ForcedState } from './engine/settings.js';
 export {
   BulkheadFullError,

@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import type { CircuitState } from '../engine/breaker/circuit-breaker.js';
-import { evict } from '../engine/cache-place.js';
+import { evict } from '../engine/call/cache-place.js';
 import { Command } from '../engine/command.js';
 import type { Engine } from '../engine/engine.js';
 import type { EffectiveOptions, ForcedState, Plan } from '../engine/settings.js';

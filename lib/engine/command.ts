@@ -2,7 +2,7 @@ import { CircuitBreaker, type CircuitState } from './breaker/circuit-breaker.js'
 import { Bulkhead } from './bulkhead/bulkhead.js';
 import { AppCache } from './cache/app-cache.js';
 import { Activity } from './counters.js';
-import { describeError } from './describe-error.js';
+import { describeError } from './errors/describe-error.js';
 import type { Engine } from './engine.js';
 import type { Group } from './group.js';
 import { Lane } from './lane.js';

@@ -1,7 +1,7 @@
 import type { Clock } from './clock.js';
 import type { OutcomeName } from './counters.js';
 import { Cohort } from './cohort.js';
-import { describeError } from './describe-error.js';
+import { describeError } from './errors/describe-error.js';
 import { Events } from './events.js';
 import { ThrottledLog, type Log } from './throttled-log.js';
 import { Watchdog } from './timeout/watchdog.js';

@@ -1,6 +1,6 @@
 import type { CircuitState } from './breaker/circuit-breaker.js';
 import type { OutcomeName } from './counters.js';
-import { detached } from './scope.js';
+import { detached } from './context/scope.js';
 
 /** A circuit changed state. Half-open is reported when it is first seen, by a call or a read. */
 export interface StateChangeEvent {

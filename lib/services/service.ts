@@ -1,5 +1,5 @@
 import type { Clock } from '../engine/clock.js';
-import { errorClassOf } from '../engine/describe-error.js';
+import { errorClassOf } from '../engine/errors/describe-error.js';
 import type { Engine } from '../engine/engine.js';
 import { Budget } from '../engine/retry/budget.js';
 import { ThrottledLog } from '../engine/throttled-log.js';

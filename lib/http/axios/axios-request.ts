@@ -1,7 +1,7 @@
 import type { AxiosAdapter, AxiosError, AxiosResponse, InternalAxiosRequestConfig } from 'axios';
 import type { Agent } from 'node:https';
 import { Stream, type Readable } from 'node:stream';
-import type { RunningAttempt } from '../../engine/scope.js';
+import type { RunningAttempt } from '../../engine/context/scope.js';
 import type { BalancedRequest, Delivery, Ending } from '../../services/balance.js';
 import { urlOf, type Address } from '../../services/instance.js';
 import type { Service } from '../../services/service.js';

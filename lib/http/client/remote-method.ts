@@ -1,6 +1,6 @@
-import { errorClassOf } from '../../engine/describe-error.js';
-import { standIn } from '../../engine/mapped-errors.js';
-import type { WorkingAttempt } from '../../engine/operation.js';
+import { errorClassOf } from '../../engine/errors/describe-error.js';
+import { standIn } from '../../engine/errors/mapped-errors.js';
+import type { WorkingAttempt } from '../../engine/call/operation.js';
 import { parseRetryAfter } from '../../engine/retry/backoff.js';
 import { RemoteCallError, type RemoteFailure } from '../../errors.js';
 import { balance } from '../../services/balance.js';

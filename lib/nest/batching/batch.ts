@@ -1,11 +1,11 @@
 import type { AsyncResource } from 'node:async_hooks';
-import { AttemptContext } from '../../engine/call-context.js';
+import { AttemptContext } from '../../engine/context/call-context.js';
 import type { Command } from '../../engine/command.js';
 import { Activity } from '../../engine/counters.js';
 import type { Engine } from '../../engine/engine.js';
-import { InboundRequest } from '../../engine/inbound-request.js';
-import { Interruption, type ErrorLabel } from '../../engine/interruption.js';
-import { Scope, scopes, type RunningAttempt } from '../../engine/scope.js';
+import { InboundRequest } from '../../engine/context/inbound-request.js';
+import { Interruption, type ErrorLabel } from '../../engine/context/interruption.js';
+import { Scope, scopes, type RunningAttempt } from '../../engine/context/scope.js';
 import type { Cut } from '../../engine/timeout/cut.js';
 import { asPromise } from '../observables/as-promise.js';
 import { callList, checkResults } from './batched-method.js';

@@ -1,6 +1,6 @@
 import DataLoader from 'dataloader';
 import type { Timer } from '../../engine/clock.js';
-import { scopes } from '../../engine/scope.js';
+import { scopes } from '../../engine/context/scope.js';
 import type { Binding } from '../methods/runtime-slot.js';
 import { Batch, type BatchPlan } from './batch.js';
 import { Waiter } from './waiter.js';

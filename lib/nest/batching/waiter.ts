@@ -1,11 +1,11 @@
 import type { Clock, Timer } from '../../engine/clock.js';
 import { Outcome } from '../../engine/counters.js';
-import type { ErrorLabel, NestedCall } from '../../engine/interruption.js';
-import type { Settle } from '../../engine/operation.js';
-import type { Scope } from '../../engine/scope.js';
-import { Ties } from '../../engine/ties.js';
+import type { ErrorLabel, NestedCall } from '../../engine/context/interruption.js';
+import type { Settle } from '../../engine/call/operation.js';
+import type { Scope } from '../../engine/context/scope.js';
+import { Ties } from '../../engine/call/ties.js';
 import { BY_CALLER, type Cut } from '../../engine/timeout/cut.js';
-import { withoutStack } from '../../engine/without-stack.js';
+import { withoutStack } from '../../engine/errors/without-stack.js';
 import { CallCancelledError, CommandTimeoutError } from '../../errors.js';
 
 /** A batch that has been sent, as the calls in it see it. */

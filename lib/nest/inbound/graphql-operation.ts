@@ -1,6 +1,6 @@
-import { InboundRequest } from '../../engine/inbound-request.js';
-import { isThenable } from '../../engine/operation.js';
-import { scopes, type Scope } from '../../engine/scope.js';
+import { InboundRequest } from '../../engine/context/inbound-request.js';
+import { isThenable } from '../../engine/call/operation.js';
+import { scopes, type Scope } from '../../engine/context/scope.js';
 import { forbidCachingIf, type RawResponse } from './http-response.js';
 import { resolverError } from './transport-errors.js';
 

@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Http2Stream } from 'node:http2';
 import type { Clock } from '../../engine/clock.js';
 import type { Engine } from '../../engine/engine.js';
-import { Caller, type InboundRequest } from '../../engine/inbound-request.js';
+import { Caller, type InboundRequest } from '../../engine/context/inbound-request.js';
 import { CircuitOpenError, RateLimitedError } from '../../errors.js';
 import type { ModuleSettings } from '../../options/module-settings.js';
 

@@ -6,7 +6,7 @@ import {
 } from '@nestjs/common';
 import { catchError, throwError, type Observable } from 'rxjs';
 import { Engine } from '../../engine/engine.js';
-import { withoutCredentials } from '../../engine/escaped-errors.js';
+import { withoutCredentials } from '../../engine/errors/escaped-errors.js';
 import { ModuleSettings } from '../../options/module-settings.js';
 import { HttpRequest } from './http-request.js';
 import {

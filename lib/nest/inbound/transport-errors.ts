@@ -1,6 +1,6 @@
 import { IntrinsicException, type ArgumentsHost } from '@nestjs/common';
-import { withoutCredentials } from '../../engine/escaped-errors.js';
-import { withoutStack } from '../../engine/without-stack.js';
+import { withoutCredentials } from '../../engine/errors/escaped-errors.js';
+import { withoutStack } from '../../engine/errors/without-stack.js';
 import { ResilienceError, type ResilienceErrorCode } from '../../errors.js';
 import { grpcCallIn } from './grpc-call.js';
 

@@ -1,6 +1,6 @@
 import { isObservable, of } from 'rxjs';
 import type { Command } from '../../engine/command.js';
-import type { Invoke } from '../../engine/operation.js';
+import type { Invoke } from '../../engine/call/operation.js';
 import { asPromise } from '../observables/as-promise.js';
 import type { MethodDescription } from './describe-method.js';
 

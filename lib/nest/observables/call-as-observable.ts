@@ -1,8 +1,8 @@
 import { AsyncResource, executionAsyncId } from 'node:async_hooks';
 import { isObservable, map, Observable, toArray, type Observer, type Subscriber } from 'rxjs';
 import type { Command } from '../../engine/command.js';
-import { createCall } from '../../engine/create-call.js';
-import type { Operation, WorkingAttempt } from '../../engine/operation.js';
+import { createCall } from '../../engine/call/create-call.js';
+import type { Operation, WorkingAttempt } from '../../engine/call/operation.js';
 import { asPromise } from './as-promise.js';
 import { Opening } from './opening.js';
 

@@ -1,6 +1,6 @@
 import { Subscriber, type Observable, type Observer } from 'rxjs';
-import type { Settle, WorkingAttempt } from '../../engine/operation.js';
-import { detached } from '../../engine/scope.js';
+import type { Settle, WorkingAttempt } from '../../engine/call/operation.js';
+import { detached } from '../../engine/context/scope.js';
 
 /**
  * The start of a stream, as the engine sees it: a thenable that settles, with itself, at the first

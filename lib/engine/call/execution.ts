@@ -3,19 +3,19 @@ import {
   CircuitOpenError,
   CommandTimeoutError,
   type ResilienceError,
-} from '../errors.js';
+} from '../../errors.js';
 import { Admission } from './admission.js';
 import { Attempt, type AttemptOwner } from './attempt.js';
-import { UNCOUNTED, type CircuitBreaker, type Permit } from './breaker/circuit-breaker.js';
-import type { Slot } from './bulkhead/bulkhead.js';
+import { UNCOUNTED, type CircuitBreaker, type Permit } from '../breaker/circuit-breaker.js';
+import type { Slot } from '../bulkhead/bulkhead.js';
 import { Call } from './call.js';
-import { Activity, Outcome } from './counters.js';
+import { Activity, Outcome } from '../counters.js';
 import { judge, markStarted } from './judge.js';
-import type { Lane } from './lane.js';
+import type { Lane } from '../lane.js';
 import { leasePartition, type Lease } from './lease.js';
 import { Repeats, type Failure, type RepeatedCall } from './repeats.js';
-import { BY_OWN_TIMEOUT, hadFairChance, passedDown, type Cut } from './timeout/cut.js';
-import { withoutStack } from './without-stack.js';
+import { BY_OWN_TIMEOUT, hadFairChance, passedDown, type Cut } from '../timeout/cut.js';
+import { withoutStack } from '../errors/without-stack.js';
 
 /** A call that does its own work. It knows the order: circuit, rate limit, bulkhead, attempts. */
 export class Execution extends Call implements AttemptOwner, RepeatedCall {

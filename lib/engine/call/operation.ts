@@ -1,6 +1,6 @@
-import type { Command } from './command.js';
-import type { RunningAttempt } from './scope.js';
-import type { KeyFunction, Plan } from './settings.js';
+import type { Command } from '../command.js';
+import type { RunningAttempt } from '../context/scope.js';
+import type { KeyFunction, Plan } from '../settings.js';
 
 /** What the attempts of one call share, for work that spreads them over a service's instances. */
 export interface AttemptSeries {

@@ -1,11 +1,11 @@
-import type { Entry, Store } from './cache/store.js';
+import type { Entry, Store } from '../cache/store.js';
 import { Call } from './call.js';
-import type { Command } from './command.js';
-import { Outcome } from './counters.js';
+import type { Command } from '../command.js';
+import { Outcome } from '../counters.js';
 import type { Operation, Settle } from './operation.js';
-import { scopes } from './scope.js';
+import { scopes } from '../context/scope.js';
 import { SharedRun, type Sharer } from './shared-run.js';
-import { BY_CALLER, type Cut } from './timeout/cut.js';
+import { BY_CALLER, type Cut } from '../timeout/cut.js';
 
 export interface CachePlace {
   readonly store: Store<SharedRun>;

@@ -1,9 +1,9 @@
-import type { Command } from './command.js';
-import { Activity, OUTCOMES, type Outcome } from './counters.js';
-import { describeError } from './describe-error.js';
+import type { Command } from '../command.js';
+import { Activity, OUTCOMES, type Outcome } from '../counters.js';
+import { describeError } from '../errors/describe-error.js';
 import { isThenable, type Fallback, type Operation } from './operation.js';
-import { scopes, type Scope } from './scope.js';
-import type { Plan } from './settings.js';
+import { scopes, type Scope } from '../context/scope.js';
+import type { Plan } from '../settings.js';
 
 export interface FailedCall {
   readonly command: Command;

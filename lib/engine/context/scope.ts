@@ -1,9 +1,9 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import type { Bulkhead, Slot } from './bulkhead/bulkhead.js';
+import type { Bulkhead, Slot } from '../bulkhead/bulkhead.js';
 import type { CallContext } from './call-context.js';
 import type { Interruption } from './interruption.js';
 import type { Caller, InboundRequest } from './inbound-request.js';
-import type { AttemptSeries } from './operation.js';
+import type { AttemptSeries } from '../call/operation.js';
 
 /** What code can see of the attempt that it runs in. */
 export interface RunningAttempt {

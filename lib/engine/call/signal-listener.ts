@@ -1,5 +1,5 @@
 import { addAbortListener } from 'node:events';
-import type { NestedCall } from './interruption.js';
+import type { NestedCall } from '../context/interruption.js';
 
 interface Listener {
   readonly calls: Set<NestedCall>;

@@ -1,7 +1,7 @@
-import { Outcome } from './counters.js';
-import type { Caller } from './inbound-request.js';
-import type { NestedCall } from './interruption.js';
-import type { RunningAttempt, Scope } from './scope.js';
+import { Outcome } from '../counters.js';
+import type { Caller } from '../context/inbound-request.js';
+import type { NestedCall } from '../context/interruption.js';
+import type { RunningAttempt, Scope } from '../context/scope.js';
 import { cancelOnAbort, stopListening } from './signal-listener.js';
 
 /** These say nothing about the health of the call around them. */

@@ -4,7 +4,7 @@ import {
   CircuitOpenError,
   RateLimitedError,
   RemoteCallError,
-} from '../errors.js';
+} from '../../errors.js';
 import { realErrorOf } from './mapped-errors.js';
 
 /** gRPC's status codes that stand for a 4xx, with that status. */

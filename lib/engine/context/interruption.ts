@@ -1,4 +1,4 @@
-import type { Cut } from './timeout/cut.js';
+import type { Cut } from '../timeout/cut.js';
 
 export interface NestedCall {
   /** Times out, and answers with its fallback if it has one. */

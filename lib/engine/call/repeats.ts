@@ -1,12 +1,12 @@
-import { CommandTimeoutError } from '../errors.js';
+import { CommandTimeoutError } from '../../errors.js';
 import { Admission, type Applicant } from './admission.js';
 import type { Attempt } from './attempt.js';
-import type { Timer } from './clock.js';
-import { Activity, Outcome } from './counters.js';
-import { realErrorOf } from './mapped-errors.js';
+import type { Timer } from '../clock.js';
+import { Activity, Outcome } from '../counters.js';
+import { realErrorOf } from '../errors/mapped-errors.js';
 import type { AttemptSeries } from './operation.js';
-import { backoff, requestedWait } from './retry/backoff.js';
-import { withoutStack } from './without-stack.js';
+import { backoff, requestedWait } from '../retry/backoff.js';
+import { withoutStack } from '../errors/without-stack.js';
 
 const LONGEST_BACKOFF = 2 ** 31 - 1;
 

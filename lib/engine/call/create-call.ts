@@ -1,7 +1,7 @@
 import { findCachePlace } from './cache-place.js';
 import { CachedCall } from './cached-call.js';
 import type { Call } from './call.js';
-import type { Command } from './command.js';
+import type { Command } from '../command.js';
 import { Execution } from './execution.js';
 import type { Operation, Settle } from './operation.js';
 

@@ -1,11 +1,11 @@
-import { BulkheadFullError, RateLimitedError, type ResilienceError } from '../errors.js';
-import type { Slot, Waiter } from './bulkhead/bulkhead.js';
+import { BulkheadFullError, RateLimitedError, type ResilienceError } from '../../errors.js';
+import type { Slot, Waiter } from '../bulkhead/bulkhead.js';
 import type { Call } from './call.js';
-import type { Timer } from './clock.js';
-import { Activity } from './counters.js';
-import type { Lane, WaitingCall } from './lane.js';
-import type { BulkheadSettings, RateLimitSettings } from './settings.js';
-import { withoutStack } from './without-stack.js';
+import type { Timer } from '../clock.js';
+import { Activity } from '../counters.js';
+import type { Lane, WaitingCall } from '../lane.js';
+import type { BulkheadSettings, RateLimitSettings } from '../settings.js';
+import { withoutStack } from '../errors/without-stack.js';
 
 export interface Applicant extends Call, WaitingCall {
   readonly lane: Lane;

@@ -1,11 +1,11 @@
-import { identityOf, keyOf } from './cache/cache-key.js';
-import { RequestStore } from './cache/store.js';
+import { identityOf, keyOf } from '../cache/cache-key.js';
+import { RequestStore } from '../cache/store.js';
 import type { CachePlace } from './cached-call.js';
-import type { Command } from './command.js';
-import type { InboundRequest } from './inbound-request.js';
+import type { Command } from '../command.js';
+import type { InboundRequest } from '../context/inbound-request.js';
 import type { Operation } from './operation.js';
-import { scopes } from './scope.js';
-import type { CacheSettings } from './settings.js';
+import { scopes } from '../context/scope.js';
+import type { CacheSettings } from '../settings.js';
 import type { SharedRun } from './shared-run.js';
 
 function requestStores(

@@ -1,5 +1,5 @@
 import type { NestedCall } from './interruption.js';
-import { BY_CALLER } from './timeout/cut.js';
+import { BY_CALLER } from '../timeout/cut.js';
 
 /** One inbound request or message, as the calls made for it see it. */
 export abstract class InboundRequest {

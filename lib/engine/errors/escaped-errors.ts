@@ -1,6 +1,6 @@
 import type { AxiosError } from 'axios';
 import { inspect } from 'node:util';
-import { RemoteCallError } from '../errors.js';
+import { RemoteCallError } from '../../errors.js';
 import { describeError } from './describe-error.js';
 
 const escapedFrom = new WeakMap<object, string>();

@@ -1,21 +1,21 @@
 import { AsyncResource, executionAsyncId } from 'node:async_hooks';
-import { CallCancelledError, CommandTimeoutError } from '../errors.js';
-import type { Timer } from './clock.js';
-import type { Cohort } from './cohort.js';
-import type { Command } from './command.js';
-import { Outcome, OUTCOMES } from './counters.js';
-import { errorClassOf } from './describe-error.js';
-import type { CallTrace, Tracer } from './engine.js';
-import { noteEscape } from './escaped-errors.js';
+import { CallCancelledError, CommandTimeoutError } from '../../errors.js';
+import type { Timer } from '../clock.js';
+import type { Cohort } from '../cohort.js';
+import type { Command } from '../command.js';
+import { Outcome, OUTCOMES } from '../counters.js';
+import { errorClassOf } from '../errors/describe-error.js';
+import type { CallTrace, Tracer } from '../engine.js';
+import { noteEscape } from '../errors/escaped-errors.js';
 import { recover, type FailedCall } from './fallback.js';
-import type { NestedCall } from './interruption.js';
+import type { NestedCall } from '../context/interruption.js';
 import type { Operation, Settle } from './operation.js';
-import { detached, scopes, type Scope } from './scope.js';
-import type { Plan } from './settings.js';
+import { detached, scopes, type Scope } from '../context/scope.js';
+import type { Plan } from '../settings.js';
 import { Ties } from './ties.js';
-import { BY_CALLER, BY_OWN_TIMEOUT, type Cut } from './timeout/cut.js';
-import type { Watched } from './timeout/watchdog.js';
-import { withoutStack } from './without-stack.js';
+import { BY_CALLER, BY_OWN_TIMEOUT, type Cut } from '../timeout/cut.js';
+import type { Watched } from '../timeout/watchdog.js';
+import { withoutStack } from '../errors/without-stack.js';
 
 export interface Runnable {
   run(): void;

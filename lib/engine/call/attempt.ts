@@ -1,14 +1,14 @@
-import type { Slot } from './bulkhead/bulkhead.js';
-import { AttemptContext, type CallContext } from './call-context.js';
+import type { Slot } from '../bulkhead/bulkhead.js';
+import { AttemptContext, type CallContext } from '../context/call-context.js';
 import type { Call } from './call.js';
-import { ChaosError, injectsFailure } from './chaos/chaos.js';
-import type { Timer } from './clock.js';
-import { Activity } from './counters.js';
-import { Interruption, type ErrorLabel } from './interruption.js';
+import { ChaosError, injectsFailure } from '../chaos/chaos.js';
+import type { Timer } from '../clock.js';
+import { Activity } from '../counters.js';
+import { Interruption, type ErrorLabel } from '../context/interruption.js';
 import { isThenable, type AttemptSeries, type WorkingAttempt } from './operation.js';
-import { Scope, scopes } from './scope.js';
-import type { ChaosSettings } from './settings.js';
-import type { Cut } from './timeout/cut.js';
+import { Scope, scopes } from '../context/scope.js';
+import type { ChaosSettings } from '../settings.js';
+import type { Cut } from '../timeout/cut.js';
 
 export interface AttemptOwner extends Call, AttemptSeries {
   /** The owner must `end` the attempt, once its circuit has had the result. */

@@ -1,7 +1,7 @@
 import type { Call } from './call.js';
-import type { Lane } from './lane.js';
-import type { Partition, Partitions } from './partition/partitions.js';
-import type { KeyFunction } from './settings.js';
+import type { Lane } from '../lane.js';
+import type { Partition, Partitions } from '../partition/partitions.js';
+import type { KeyFunction } from '../settings.js';
 
 /** Keeps a partition from eviction while a call, or work that outlives it, is using it. */
 export class Lease {

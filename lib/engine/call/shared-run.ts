@@ -1,11 +1,11 @@
-import { CommandTimeoutError } from '../errors.js';
-import type { Store } from './cache/store.js';
+import { CommandTimeoutError } from '../../errors.js';
+import type { Store } from '../cache/store.js';
 import type { Call } from './call.js';
-import { Outcome } from './counters.js';
+import { Outcome } from '../counters.js';
 import { Execution } from './execution.js';
-import { Scope, scopes } from './scope.js';
-import { BY_OWN_TIMEOUT, type Cut } from './timeout/cut.js';
-import { withoutStack } from './without-stack.js';
+import { Scope, scopes } from '../context/scope.js';
+import { BY_OWN_TIMEOUT, type Cut } from '../timeout/cut.js';
+import { withoutStack } from '../errors/without-stack.js';
 
 export interface Sharer {
   readonly timeout: number;

@@ -1,9 +1,9 @@
-import { ResilienceError } from '../errors.js';
-import { isCallersFault, isRefusal } from './classify.js';
-import type { Command } from './command.js';
-import { Outcome } from './counters.js';
-import type { ErrorLabel } from './interruption.js';
-import type { EffectiveOptions } from './settings.js';
+import { ResilienceError } from '../../errors.js';
+import { isCallersFault, isRefusal } from '../errors/classify.js';
+import type { Command } from '../command.js';
+import { Outcome } from '../counters.js';
+import type { ErrorLabel } from '../context/interruption.js';
+import type { EffectiveOptions } from '../settings.js';
 
 /** What an error from a body means for its command. */
 export function judge(
