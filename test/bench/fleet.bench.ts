@@ -5,6 +5,7 @@
 // in calls per second of processor time, which takes in the exchanges with Redis.
 import { startRedisServer } from '../programs/fleet/redis-server.js';
 import { findProgram } from '../support/programs.js';
+import type { CallCost } from './fleet/call-cost.js';
 import type { Outage } from './fleet/outage.js';
 import type { FleetSpec } from './fleet/replicas.js';
 import type { Load, Traffic, TrafficReport } from './fleet/traffic.js';
@@ -31,12 +32,21 @@ async function outage(redisPort: number, rate: number, goal?: number): Promise<F
   };
 }
 
-async function callCost(redisPort: number) {
-  const rate = (fleet: FleetSpec | undefined) => () =>
-    runProgram<number>(program('call-cost'), { fleet });
-  const contenders = { on: rate({ redisPort, name: 'cost' }), off: rate(undefined) };
-  const { on, off } = await compare(contenders, 5);
-  return ratioFinding('Call cost with a fleet', on, 'no fleet', off, 0.95);
+async function callCost(redisPort: number): Promise<Finding[]> {
+  const rate = (input: CallCost) => () => runProgram<number>(program('call-cost'), input);
+  const { on, off, pinging } = await compare(
+    {
+      on: rate({ fleet: { redisPort, name: 'cost' } }),
+      off: rate({}),
+      pinging: rate({ pingedPort: redisPort }),
+    },
+    9,
+  );
+  const work = 'Call cost with a fleet';
+  return [
+    ratioFinding(work, on, 'no fleet and no I/O', off, 0.95),
+    ratioFinding(work, on, 'no fleet, pinging Redis four times a second', pinging),
+  ];
 }
 
 function describe({ calls, scripts, commands, bytesRead }: Load) {
@@ -74,7 +84,7 @@ export default (async () => {
     return [
       // The second has enough traffic to open each circuit alone, and shows what sharing adds then.
       ...(await Promise.all([outage(port, 1.5, 3), outage(port, 5)])),
-      await callCost(port),
+      ...(await callCost(port)),
       ...(await traffic(port, 10)),
       ...(await traffic(port, 200)),
     ];

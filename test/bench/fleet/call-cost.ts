@@ -1,8 +1,19 @@
 import { setImmediate } from 'node:timers/promises';
+import { connect } from '../../programs/fleet/redis-server.js';
 import { callsPerSecond, programInput } from '../harness.js';
 import { bootReplica, type FleetSpec } from './replicas.js';
 
-const { fleet } = programInput<{ fleet: FleetSpec | undefined }>();
+export interface CallCost {
+  fleet?: FleetSpec;
+  /** Any socket traffic makes `AsyncLocalStorage` dearer on Node 20, whether or not it is ours. */
+  pingedPort?: number;
+}
+
+const { fleet, pingedPort } = programInput<CallCost>();
+if (pingedPort !== undefined) {
+  const client = connect(pingedPort);
+  setInterval(() => void client.ping(), 250);
+}
 let calls = 0;
 // Without a turn of the event loop now and then, the exchange with Redis would never run.
 const work = async () => (++calls % 1000 === 0 ? setImmediate() : undefined);
