@@ -5,7 +5,7 @@ import { bootReplica, type FleetSpec } from './replicas.js';
 
 export interface CallCost {
   fleet?: FleetSpec;
-  /** Any socket traffic makes `AsyncLocalStorage` dearer on Node 20, whether or not it is ours. */
+  /** On Node 20, any socket traffic slows a process's calls a little, whether or not it is ours. */
   pingedPort?: number;
 }
 
