@@ -11,6 +11,8 @@ export interface CommandSource {
   readonly own: FlatOptions;
   /** A POST or PATCH. */
   readonly isUnsafe: boolean;
+  /** A POST, PUT, PATCH or DELETE. */
+  readonly writes: boolean;
 }
 
 /** All that the code and the module's options say about one command, weakest first. */

@@ -18,7 +18,10 @@ export class Layering {
   }
 
   merge(declared: DeclaredOptions, group: FlatOptions, live: FlatOptions): FlatOptions {
-    const { sources, inherited, own, keyed } = declared;
+    const { sources, own, keyed } = declared;
+    // A cached write would be dropped, so only its own options may ask for that.
+    const writes = sources.some((source) => source.writes);
+    const inherited = writes ? without(declared.inherited, ['cache']) : declared.inherited;
     const byHttpMethod = sources.some((source) => source.isUnsafe) ? { idempotent: false } : {};
     const chaosGuard = this.allowChaos ? {} : { chaos: false };
     return merge([this.defaults, byHttpMethod, inherited, own, keyed, group, live, chaosGuard]);
@@ -26,6 +29,15 @@ export class Layering {
 
   check(declared: DeclaredOptions, group: FlatOptions, live: FlatOptions): string[] {
     const own = merge([declared.own, declared.keyed, live]);
-    return checkCombination(this.merge(declared, group, live), own, this.hasRequestScope);
+    const all = this.merge(declared, group, live);
+    const cachedByAnother = declared.sources.filter(
+      (source) => all.cache && declared.own.cache && source.writes && !source.own.cache,
+    );
+    return [
+      ...checkCombination(all, own, this.hasRequestScope),
+      ...cachedByAnother.map(
+        ({ name }) => `cache would drop writes of ${name}; give that method another key`,
+      ),
+    ];
   }
 }

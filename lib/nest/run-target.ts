@@ -40,6 +40,7 @@ export function commandFor(
     inherited: {},
     own,
     isUnsafe: false,
+    writes: false,
   });
   managed.timeoutForRuns =
     (registry.layering.defaults.timeout as number | false | undefined) ?? DEFAULT_TIMEOUT;

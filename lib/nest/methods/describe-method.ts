@@ -61,7 +61,7 @@ export function describeMethod(
   return {
     method,
     key: layer?.key ?? name,
-    source: { name, inherited, own, isUnsafe: traits.isUnsafe },
+    source: { name, inherited, own, isUnsafe: traits.isUnsafe, writes: traits.writes },
     traits,
     adaptation,
     declaredKind: declaredKindOf(method, traits),

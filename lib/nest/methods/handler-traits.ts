@@ -26,6 +26,8 @@ export interface HandlerTraits {
   readonly ownsResponse: boolean;
   /** It may handle a request to change something. */
   readonly handlesWrite: boolean;
+  /** It may handle such a request, or send one. */
+  readonly writes: boolean;
   /** Doing it twice is not the same as doing it once. */
   readonly isUnsafe: boolean;
 }
@@ -55,6 +57,7 @@ export function traitsOf(type: Type, name: string): HandlerTraits {
     isEventStream: read(SSE_METADATA) === true,
     ownsResponse: isRoute && takesResponse(type, name),
     handlesWrite: isMutation || (isRoute && WRITES.includes(verb)),
+    writes: isMutation || (verb !== undefined && WRITES.includes(verb)),
     isUnsafe: isMutation || (verb !== undefined && UNSAFE.includes(verb)),
   };
 }

@@ -1,0 +1,74 @@
+import { Controller, Delete, Get, Param, Patch, Post, Put } from '@nestjs/common';
+import { remote, Resilient, ResilientClient, ResilientDefaults } from 'nestjs-breakwater';
+import { expect, it } from 'vitest';
+import { startApp, startContext } from '../support/app.js';
+import { startStub } from '../support/stub.js';
+
+const cache = { keyBy: (id: string) => id, ttl: '1m', staleOnError: '1h' } as const;
+
+it.each(['client', 'service'])("sends every write under a %s's cache", async (place) => {
+  const seen: string[] = [];
+  const { url } = await startStub(({ method, url }, response) => {
+    seen.push(`${method} ${url}`);
+    response.end();
+  });
+  @ResilientClient({ name: 'stock', cache: place === 'client' ? cache : undefined })
+  class Stock {
+    @Get(':id') get(@Param('id') id: string): Promise<void> {
+      return remote(id);
+    }
+    @Post(':id') post(@Param('id') id: string): Promise<void> {
+      return remote(id);
+    }
+    @Put(':id') put(@Param('id') id: string): Promise<void> {
+      return remote(id);
+    }
+    @Patch(':id') patch(@Param('id') id: string): Promise<void> {
+      return remote(id);
+    }
+    @Delete(':id') delete(@Param('id') id: string): Promise<void> {
+      return remote(id);
+    }
+    @Post('search/:id') @Resilient({ cache: {} }) search(@Param('id') id: string): Promise<void> {
+      return remote(id);
+    }
+  }
+  const stock = { urls: [url], cache: place === 'service' ? cache : undefined };
+  const { app } = await startContext({ providers: [Stock], options: { services: { stock } } });
+  for (const method of ['get', 'post', 'put', 'patch', 'delete', 'search'] as const) {
+    await app.get(Stock)[method]('a');
+    await app.get(Stock)[method]('a');
+  }
+  const writes = ['POST', 'PUT', 'PATCH', 'DELETE'].flatMap((verb) => [`${verb} /a`, `${verb} /a`]);
+  expect(seen).toEqual(['GET /a', ...writes, 'POST /search/a']);
+});
+
+it("does not answer a failed write from its class's cache", async () => {
+  let isDown = false;
+  @Controller()
+  @ResilientDefaults({ cache })
+  class Payments {
+    @Post(':id')
+    @Resilient()
+    async pay(@Param('id') id: string) {
+      if (isDown) throw new Error('down');
+      return id;
+    }
+  }
+  const { url } = await startApp('express', { controllers: [Payments] });
+  const pay = async () => (await fetch(`${url}/a`, { method: 'POST' })).status;
+  expect(await pay()).toBe(201);
+  isDown = true;
+  expect(await pay()).toBe(500);
+});
+
+it('stops the boot when a write shares the key of a cached read', async () => {
+  @Controller()
+  class Orders {
+    @Get(':id') @Resilient({ key: 'orders', cache }) async get(@Param('id') _id: string) {}
+    @Delete(':id') @Resilient({ key: 'orders' }) async remove(@Param('id') _id: string) {}
+  }
+  await expect(startContext({ controllers: [Orders] })).rejects.toThrow(
+    'cache would drop writes of Orders.remove',
+  );
+});
