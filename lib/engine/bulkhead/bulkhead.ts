@@ -8,7 +8,7 @@ const SHORTEST_SILENCE = 75;
 
 export interface Waiter extends Linked<Waiter> {
   /** The enclosing call's slot, which this one may borrow when it is free. */
-  readonly lender: Slot | undefined;
+  lender: Slot | undefined;
   /** The waiter has left the queue and must release the slot. */
   grant(slot: Slot): void;
 }
@@ -78,6 +78,15 @@ export class Bulkhead {
     this.queue.add(waiter);
     if (waiter.lender !== undefined) (waiter.lender.borrowers ??= new Set()).add(waiter);
     return true;
+  }
+
+  /** Lets a waiter borrow this slot, now or when it is free, in place of the one that it had. */
+  lend(lender: Slot, waiter: Waiter): void {
+    waiter.lender?.borrowers!.delete(waiter);
+    waiter.lender = lender;
+    (lender.borrowers ??= new Set()).add(waiter);
+    this.returnedLoans.push(lender);
+    this.grantWaiters();
   }
 
   /**

@@ -2,6 +2,7 @@ import { BulkheadFullError, RateLimitedError, type ResilienceError } from '../..
 import type { Slot, Waiter } from '../bulkhead/bulkhead.js';
 import type { Call } from './call.js';
 import type { Timer } from '../clock.js';
+import type { Borrower, Scope } from '../context/scope.js';
 import { Activity } from '../counters.js';
 import type { Lane, WaitingCall } from '../lane.js';
 import type { BulkheadSettings, RateLimitSettings } from '../settings.js';
@@ -15,7 +16,7 @@ export interface Applicant extends Call, WaitingCall {
 }
 
 /** The way of one attempt through the rate limit and the bulkhead, when it may have to wait. */
-export class Admission implements Waiter {
+export class Admission implements Waiter, Borrower {
   previous: Waiter | undefined = undefined;
   next: Waiter | undefined = undefined;
   lender: Slot | undefined = undefined;
@@ -32,6 +33,16 @@ export class Admission implements Waiter {
     return bulkhead === false || lane.bulkhead.hasRoom(scope?.slotIn(lane.bulkhead));
   }
 
+  get isQueued(): boolean {
+    return this.waitsFor === 'slot';
+  }
+
+  borrowFrom(scope: Scope): void {
+    const { bulkhead } = this.call.lane;
+    const lender = scope.slotIn(bulkhead);
+    if (lender !== undefined) bulkhead.lend(lender, this);
+  }
+
   begin(now: number): void {
     const { rateLimit } = this.call.plan.options;
     if (rateLimit === false) this.seekSlot(now);
@@ -41,7 +52,7 @@ export class Admission implements Waiter {
   /** Gives up without telling the call. Returns the refusal that describes where it stood. */
   withdraw(): ResilienceError {
     const error = this.waitsFor === 'rate limit' ? this.rateLimited(0) : this.bulkheadFull();
-    if (this.waitsFor === 'slot') this.call.lane.bulkhead.dequeue(this);
+    if (this.isQueued) this.call.lane.bulkhead.dequeue(this);
     this.stopWaiting();
     this.refundToken();
     return error;
@@ -85,6 +96,7 @@ export class Admission implements Waiter {
     const patience = Math.min(this.maxWait(settings), this.slack(now));
     if (patience <= 0 || !bulkhead.enqueue(this)) return this.refuse(this.bulkheadFull(), now);
     const { clock, watchdog } = call.command.engine;
+    call.scope?.noteQueued(this);
     bulkhead.openIfSilent(clock, patience);
     const giveUp = (): void => call.onRefused(this.withdraw(), clock.now());
     this.waitFor(

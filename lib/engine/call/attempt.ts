@@ -56,6 +56,10 @@ export class Attempt implements WorkingAttempt {
     return (this.lazyInterruption ??= new Interruption(this.owner.command.engine.onListenerError));
   }
 
+  get hasNestedCalls(): boolean {
+    return this.lazyInterruption?.hasNestedCalls ?? false;
+  }
+
   remaining(): number {
     if (this.lazyInterruption?.aborted) return 0;
     return Math.max(0, this.deadline - this.owner.command.engine.clock.now());
@@ -95,6 +99,16 @@ export class Attempt implements WorkingAttempt {
         abandonAfter,
       );
     }
+  }
+
+  beginStream(): void {
+    if (this.scope !== undefined) this.scope.streams = true;
+  }
+
+  endStream(): void {
+    if (this.scope === undefined) return;
+    this.scope.streams = false;
+    this.scope.end();
   }
 
   /** The body has settled. */

@@ -30,6 +30,10 @@ export class CachedCall extends Call implements Sharer {
     super(command, operation, receiver, args, resolve, reject);
   }
 
+  get outerDeadline(): number {
+    return this.ties?.deadline ?? Infinity;
+  }
+
   onSharedResult(result: unknown, outcome: Outcome, ran: number, leads: boolean): void {
     const now = this.command.engine.clock.now();
     this.close();
@@ -64,10 +68,10 @@ export class CachedCall extends Call implements Sharer {
   }
 
   protected expire(cut: Cut): void {
-    const now = this.command.engine.clock.now();
-    const error = this.timeoutError(now, this.run !== undefined);
-    this.leave(error, cut.by === 'own' ? BY_CALLER : cut);
-    this.fail(error, Outcome.timeout, now, NaN);
+    const cutOfRun = cut.by === 'own' ? BY_CALLER : cut;
+    if (!this.run?.hasNestedCalls) return this.giveUp(cutOfRun);
+    this.run.onExpired(this, cutOfRun);
+    setImmediate(() => this.over || this.giveUp(cutOfRun));
   }
 
   protected abandon(reason: unknown, cut: Cut | undefined): void {
@@ -84,6 +88,13 @@ export class CachedCall extends Call implements Sharer {
   ): void {
     if (this.follows) super.report(Outcome.cacheHit, errorClass, now, NaN);
     else super.report(outcome, errorClass, now, ran);
+  }
+
+  private giveUp(cutOfRun: Cut): void {
+    const now = this.command.engine.clock.now();
+    const error = this.timeoutError(now, this.run !== undefined);
+    this.leave(error, cutOfRun);
+    this.fail(error, Outcome.timeout, now, NaN);
   }
 
   private leave(reason: unknown, cut: Cut | undefined): void {

@@ -273,7 +273,7 @@ export class Execution extends Call implements AttemptOwner, RepeatedCall {
     }
   }
 
-  private liveAttempts(): Attempt[] {
+  protected liveAttempts(): Attempt[] {
     if (this.repeats !== undefined) return [...this.repeats.live.keys()];
     return this.first === undefined ? [] : [this.first];
   }

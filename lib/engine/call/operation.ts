@@ -15,6 +15,9 @@ export interface AttemptSeries {
 
 export interface WorkingAttempt extends RunningAttempt {
   remaining(): number;
+  /** The work is about to give its first value, and will go on. */
+  beginStream(): void;
+  endStream(): void;
   /** The work has settled. */
   end(): void;
   /** The work has stopped, but code that it started may not have heard of the abort. */

@@ -108,6 +108,7 @@ export class Repeats {
     const { call } = this;
     const now = call.command.engine.clock.now();
     const error = withoutStack(() => new CommandTimeoutError(call.command.key, limit));
+    error.message += ', its retry.attemptTimeout';
     const failure = { error, outcome: Outcome.timeout };
     call.lane.bulkhead.recordRun(attempt.startedAt, now, true);
     if (!this.carryOn(attempt, failure, now)) {

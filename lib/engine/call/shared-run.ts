@@ -1,31 +1,19 @@
 import { CommandTimeoutError } from '../../errors.js';
-import type { Store } from '../cache/store.js';
+import { RequestStore, type Store } from '../cache/store.js';
 import type { Call } from './call.js';
 import { Outcome } from '../counters.js';
 import { Execution } from './execution.js';
-import { Scope, scopes } from '../context/scope.js';
+import { RunScope } from '../context/run-scope.js';
+import { scopes, type Scope } from '../context/scope.js';
+import { morePatient, type SharingCall } from '../context/shared-scope.js';
 import { BY_OWN_TIMEOUT, type Cut } from '../timeout/cut.js';
 import { withoutStack } from '../errors/without-stack.js';
 
-export interface Sharer {
+export interface Sharer extends SharingCall {
   readonly timeout: number;
   timeOut(cut: Cut): void;
   /** Exactly one of a run's sharers `leads`: the earliest that is still there. */
   onSharedResult(result: unknown, outcome: Outcome, ran: number, leads: boolean): void;
-}
-
-/** The first caller's request and slot, without its deadline. */
-class RunScope extends Scope {
-  degraded: boolean = false;
-
-  constructor(callers: Scope | undefined) {
-    super(undefined, undefined, callers, callers?.request, undefined);
-  }
-
-  /** It stops here: each sharer passes it on if it takes the result. */
-  override markDegraded(): void {
-    this.degraded = true;
-  }
 }
 
 function unused(): void {}
@@ -33,7 +21,11 @@ function unused(): void {}
 /** One execution for all the equal calls that are waiting. Each counts and falls back by itself. */
 export class SharedRun extends Execution {
   private readonly sharers = new Set<Sharer>();
+  /** Sharers whose time has run out. They still take an answer within this turn. */
+  private readonly expired = new Set<Sharer>();
   private readonly ownScope: RunScope;
+  /** Absent for an app-wide run, which callers with more time may still join. */
+  private mostPatient: Sharer | undefined = undefined;
   /** The first caller's timeout, until it turns out that another has a longer one. */
   private patience: number = this.timeout;
 
@@ -44,12 +36,20 @@ export class SharedRun extends Execution {
   ) {
     const overrides = operation.overrides && { ...operation.overrides, signal: undefined };
     super(command, { ...operation, overrides }, receiver, args, unused, unused);
-    this.ownScope = new RunScope(scopes.getStore());
+    this.ownScope = new RunScope(scopes.getStore(), this.sharers);
   }
 
   /** A nested call's fallback went into the result. */
   get degraded(): boolean {
     return this.ownScope.degraded;
+  }
+
+  get hasNestedCalls(): boolean {
+    return this.liveAttempts().some((attempt) => attempt.hasNestedCalls);
+  }
+
+  override get finalDeadline(): number {
+    return Math.min(this.deadline, this.mostPatient?.outerDeadline ?? Infinity);
   }
 
   override start(): void {
@@ -64,10 +64,21 @@ export class SharedRun extends Execution {
 
   join(sharer: Sharer): void {
     this.sharers.add(sharer);
+    if (this.store instanceof RequestStore)
+      this.mostPatient = morePatient(this.mostPatient ?? sharer, sharer);
+    if (sharer.scope !== undefined) this.ownScope.offerSlotsOf(sharer.scope);
+  }
+
+  /** Once nobody has time left, the calls in the run time out, so that their fallbacks answer. */
+  onExpired(sharer: Sharer, cut: Cut): void {
+    if (this.expired.add(sharer).size < this.sharers.size) return;
+    this.retire();
+    this.timeOut(cut);
   }
 
   leave(sharer: Sharer, reason: unknown, cut: Cut | undefined): void {
     this.sharers.delete(sharer);
+    this.expired.delete(sharer);
     if (this.sharers.size > 0 || this.over) return;
     // First, since code that hears of the abort may make an equal call.
     this.retire();
@@ -122,6 +133,8 @@ export class SharedRun extends Execution {
     }
     // Work that ignores its abort keeps the run alive, and must not keep its callers alive too.
     this.sharers.clear();
+    this.expired.clear();
+    this.mostPatient = undefined;
     this.ownScope.end();
   }
 }

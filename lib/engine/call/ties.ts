@@ -28,6 +28,10 @@ export class Ties {
     return tied ? new Ties(call, parent, caller, signal) : undefined;
   }
 
+  get deadline(): number {
+    return Math.min(this.parent?.deadline ?? Infinity, this.caller?.deadline ?? Infinity);
+  }
+
   get callerIsWaiting(): boolean {
     return this.caller !== undefined && this.caller.deadline < Infinity;
   }

@@ -16,6 +16,11 @@ export abstract class InboundRequest {
     return !this.isOver;
   }
 
+  /** What Nest injects as `REQUEST`, if this transport shows it. */
+  get payload(): object | undefined {
+    return undefined;
+  }
+
   /** A fallback or a stale value fed the reply. */
   abstract markDegraded(): void;
 

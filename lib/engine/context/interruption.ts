@@ -41,6 +41,10 @@ export class Interruption {
     return this.controller.signal;
   }
 
+  get hasNestedCalls(): boolean {
+    return this.nested !== undefined && this.nested.size > 0;
+  }
+
   /** For the attempt's own work. It is cheaper than `signal`. */
   onAbort(listener: AbortListener): void {
     if (this.aborted) listener(this.reason);
@@ -94,11 +98,11 @@ export class Interruption {
 
   /** Times the nested calls out ahead of this attempt. Returns whether there were any. */
   beginLastTurn(reason: unknown, cut: Cut): boolean {
-    if (!this.nested?.size) return false;
+    if (!this.hasNestedCalls) return false;
     this.state = 'owed';
     this.reason = reason;
     this.lastTurn = cut;
-    for (const call of this.nested) call.timeOut(cut);
+    for (const call of this.nested!) call.timeOut(cut);
     return true;
   }
 

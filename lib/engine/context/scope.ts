@@ -16,20 +16,42 @@ export interface RunningAttempt {
   readonly deadline: number;
 }
 
+/** A call that waits for a slot. */
+export interface Borrower {
+  readonly isQueued: boolean;
+  borrowFrom(scope: Scope): void;
+}
+
 /** The one value that follows a piece of code through its awaits and callbacks. */
 export class Scope {
+  /** A stream goes on after its verdict, as part of whatever subscribed to it. */
+  streams: boolean = false;
+
   constructor(
-    public attempt: RunningAttempt | undefined,
-    public slot: Slot | undefined,
+    private ownAttempt: RunningAttempt | undefined,
+    private slot: Slot | undefined,
     public outer: Scope | undefined,
     readonly request: InboundRequest | undefined,
     /** Set only outside every call: nested calls learn of the caller through their parent. */
-    readonly caller: Caller | undefined,
+    private readonly ownCaller: Caller | undefined,
   ) {}
+
+  get attempt(): RunningAttempt | undefined {
+    return this.streams ? this.outer?.attempt : this.ownAttempt;
+  }
+
+  get caller(): Caller | undefined {
+    return this.streams ? this.outer?.caller : this.ownCaller;
+  }
 
   /** The nearest slot of this bulkhead that an enclosing call holds. */
   slotIn(bulkhead: Bulkhead): Slot | undefined {
     return this.slot?.isHeldIn(bulkhead) ? this.slot : this.outer?.slotIn(bulkhead);
+  }
+
+  /** Tells shared work around this code, whose later callers may have a slot to lend. */
+  noteQueued(borrower: Borrower): void {
+    this.outer?.noteQueued(borrower);
   }
 
   /** A fallback or a stale value fed the code that runs here, and so everything around it. */
@@ -40,7 +62,8 @@ export class Scope {
 
   /** Timers and sockets made in a call outlive it, and must not keep its arguments alive. */
   end(): void {
-    this.attempt = this.slot = this.outer = undefined;
+    this.ownAttempt = this.slot = undefined;
+    if (!this.streams) this.outer = undefined;
   }
 }
 

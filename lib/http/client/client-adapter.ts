@@ -6,6 +6,7 @@ import { argumentsThenError, declaredCount } from '../../nest/methods/choose-fal
 import type { Adaptation, MethodAdapter } from '../../nest/methods/method-adapter.js';
 import type { Method } from '../../nest/methods/runtime-slot.js';
 import { asPromise } from '../../nest/observables/as-promise.js';
+import { resolveInRequest } from '../../nest/resolve-in-request.js';
 import { sharedEntries, type Layer } from '../../options/command-schema.js';
 import { Mistakes } from '../../options/mistakes.js';
 import { ServiceDirectory } from '../../services/service-directory.js';
@@ -119,9 +120,9 @@ export class ClientAdapter implements MethodAdapter {
         provider[name]!(...argumentsThenError(args, count, error));
       return moduleRef.introspect(type).scope === Scope.DEFAULT
         ? run(moduleRef.get(type, { strict: false }))
-        : moduleRef
-            .resolve(type, undefined, { strict: false })
-            .then((provider: Record<string, Method>) => asPromise(run(provider)));
+        : resolveInRequest(type, moduleRef).then((provider: Record<string, Method>) =>
+            asPromise(run(provider)),
+          );
     };
   }
 }

@@ -5,7 +5,8 @@ import { Activity } from '../../engine/counters.js';
 import type { Engine } from '../../engine/engine.js';
 import { InboundRequest } from '../../engine/context/inbound-request.js';
 import { Interruption, type ErrorLabel } from '../../engine/context/interruption.js';
-import { Scope, scopes, type RunningAttempt } from '../../engine/context/scope.js';
+import { scopes, type RunningAttempt } from '../../engine/context/scope.js';
+import { morePatient, SharedScope } from '../../engine/context/shared-scope.js';
 import type { Cut } from '../../engine/timeout/cut.js';
 import { asPromise } from '../observables/as-promise.js';
 import { callList, checkResults } from './batched-method.js';
@@ -37,6 +38,10 @@ class BatchRequest extends InboundRequest {
 
   get isOver(): boolean {
     return this.common?.isOver ?? true;
+  }
+
+  override get payload(): object | undefined {
+    return this.common?.payload;
   }
 
   markDegraded(): void {
@@ -97,26 +102,32 @@ export class Batch implements SentBatch {
     const items = waiters.map(({ item }) => item);
     const call = async (): Promise<unknown> =>
       asPromise(callList(receiver, plan.list, items), this);
-    if (!plan.engine.carriesContext) return call();
+    const { carriesContext } = plan.engine;
+    // Even with `context: false`, a cached caller has a scope, which must hear of a fallback.
+    if (!carriesContext && waiters.every(({ scope }) => scope === undefined)) return call();
 
-    // It may borrow its first caller's slot, so that a group full of callers cannot deadlock.
     const first = waiters[0]!.scope;
     const request = new BatchRequest(waiters, plan.sharedContext ? undefined : first?.request);
-    const attempt = plan.command && this.asParentOf(plan.command);
-    const scope = new Scope(attempt, undefined, first, request, undefined);
+    const attempt = carriesContext && plan.command ? this.asParentOf(plan.command) : undefined;
+    const scope = new SharedScope(attempt, first, request, waiters);
     return scopes.run(scope, call).finally(() => scope.end());
   }
 
   /** Stands for all the callers, as the call that the list method's is nested in. */
   private asParentOf(command: Command): RunningAttempt {
     const { interruption } = this;
-    const source = { number: 1, interruption, remaining: () => Infinity };
+    const mostPatient = this.plan.sharedContext ? undefined : this.waiters.reduce(morePatient);
+    const deadline = (): number => mostPatient?.outerDeadline ?? Infinity;
+    const remaining = (): number => Math.max(0, deadline() - command.engine.clock.now());
+    const source = { number: 1, interruption, remaining };
     return {
       context: new AttemptContext(command.key, source),
       interruption,
       series: { command, plan: command.plan, attempts: 1, resends: 0, memo: undefined },
       timeout: Infinity,
-      deadline: Infinity,
+      get deadline() {
+        return deadline();
+      },
     };
   }
 }

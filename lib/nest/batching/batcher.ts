@@ -52,7 +52,7 @@ export class Batcher implements Binding {
 
   call(receiver: object, [item]: unknown[]): Promise<unknown> {
     const { plan } = this;
-    const scope = plan.engine.carriesContext ? scopes.getStore() : undefined;
+    const scope = scopes.getStore();
     // Outside a request, nothing says whose call this is, so it goes alone.
     const gatherers: Gatherers | undefined =
       this.appWide ?? scope?.request?.valueFor(this, () => new WeakMap());
@@ -60,7 +60,7 @@ export class Batcher implements Binding {
     gatherers?.set(receiver, gatherer);
 
     return new Promise((resolve, reject) => {
-      const waiter = new Waiter(item, scope, plan.key, plan.engine.clock, resolve, reject);
+      const waiter = new Waiter(item, scope, plan.key, plan.engine, resolve, reject);
       if (waiter.begin()) gatherer.add(waiter);
     });
   }

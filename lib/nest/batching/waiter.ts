@@ -1,8 +1,11 @@
 import type { Clock, Timer } from '../../engine/clock.js';
+import type { Cohort } from '../../engine/cohort.js';
 import { Outcome } from '../../engine/counters.js';
 import type { ErrorLabel, NestedCall } from '../../engine/context/interruption.js';
 import type { Settle } from '../../engine/call/operation.js';
 import type { Scope } from '../../engine/context/scope.js';
+import type { SharingCall } from '../../engine/context/shared-scope.js';
+import type { Engine } from '../../engine/engine.js';
 import { Ties } from '../../engine/call/ties.js';
 import { BY_CALLER, type Cut } from '../../engine/timeout/cut.js';
 import { withoutStack } from '../../engine/errors/without-stack.js';
@@ -19,23 +22,30 @@ export interface SentBatch {
 const OUTCOME_OF = { ignored: Outcome.ignored, refusal: Outcome.rejected, none: Outcome.failure };
 
 /** One call of a `@Batched` method. Whatever cuts it short cuts no other call in its batch. */
-export class Waiter implements NestedCall {
+export class Waiter implements NestedCall, SharingCall {
   state: 'waiting' | 'expired' | 'over' = 'waiting';
   batch: SentBatch | undefined = undefined;
   private readonly ties: Ties | undefined;
   private readonly startedAt: number;
+  private readonly clock: Clock;
   private timer: Timer | undefined = undefined;
+  private cohort: Cohort | undefined = undefined;
 
   constructor(
     readonly item: unknown,
     readonly scope: Scope | undefined,
     private readonly key: string,
-    private readonly clock: Clock,
+    private readonly engine: Engine,
     private readonly resolve: Settle,
     private readonly reject: Settle,
   ) {
     this.ties = Ties.of(this, scope, undefined);
-    this.startedAt = clock.now();
+    this.clock = engine.clock;
+    this.startedAt = this.clock.now();
+  }
+
+  get outerDeadline(): number {
+    return this.ties?.deadline ?? Infinity;
   }
 
   /** Returns false, and ends the call, if whoever it is for has already given up. */
@@ -47,6 +57,7 @@ export class Waiter implements NestedCall {
       this.reject(parent.interruption.reason);
       return false;
     }
+    this.cohort = this.engine.cohort.join();
     this.ties?.bind();
     if (caller?.gone) this.cancel(undefined, undefined);
     else if (left <= 0) this.timeOut(BY_CALLER);
@@ -92,6 +103,7 @@ export class Waiter implements NestedCall {
     this.state = 'over';
     this.timer?.cancel();
     this.ties?.unbind();
+    this.cohort?.leave();
     return true;
   }
 

@@ -19,8 +19,15 @@ export class GraphqlOperation extends InboundRequest {
   private running: number = 0;
   private degraded: boolean = false;
 
-  constructor(private readonly response: RawResponse | undefined) {
+  constructor(
+    private readonly context: object | undefined,
+    private readonly response: RawResponse | undefined,
+  ) {
     super();
+  }
+
+  override get payload(): object | undefined {
+    return this.context;
   }
 
   /** GraphQL tells a resolver nothing of the end, so this holds whenever none is running. */

@@ -111,7 +111,7 @@ export class GraphqlResolvers implements OnApplicationBootstrap {
     const { engine, settings } = this;
     const reply = rawResponseOf(context?.reply ?? context?.res ?? context?.req?.res);
     const response = reply?.headersSent ? undefined : reply;
-    const operation = new GraphqlOperation(response);
+    const operation = new GraphqlOperation(context, response);
     if (engine.carriesContext) {
       const caller = response && httpCallerOf(operation, response, settings.inbound, engine.clock);
       operation.scope = requestScope(operation, caller);

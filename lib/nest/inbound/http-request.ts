@@ -14,8 +14,15 @@ import { errorText } from './transport-errors.js';
 export class HttpRequest extends ServedRequest {
   private degraded: boolean = false;
 
-  constructor(private readonly response: RawResponse) {
+  constructor(
+    private readonly request: object,
+    private readonly response: RawResponse,
+  ) {
     super();
+  }
+
+  override get payload(): object {
+    return this.request;
   }
 
   /** A handler with `@Res()` may return long before it replies. */

@@ -32,7 +32,7 @@ export class ResilienceInterceptor implements NestInterceptor {
   intercept(context: ExecutionContext, next: CallHandler): Observable<unknown> {
     const type = context.getType();
     const response = type === 'http' ? rawResponseOf(context.getArgByIndex(1)) : undefined;
-    if (response !== undefined) return this.serveHttp(response, next);
+    if (response !== undefined) return this.serveHttp(context, response, next);
     if (type === 'rpc' || type === 'ws') return this.serveMessage(context, next);
     // For GraphQL, the rest happens around the schema's resolvers.
     return next
@@ -40,9 +40,13 @@ export class ResilienceInterceptor implements NestInterceptor {
       .pipe(catchError((error: unknown) => throwError(() => withoutCredentials(error))));
   }
 
-  private serveHttp(response: RawResponse, next: CallHandler): Observable<unknown> {
+  private serveHttp(
+    context: ExecutionContext,
+    response: RawResponse,
+    next: CallHandler,
+  ): Observable<unknown> {
     const { engine, settings } = this;
-    const request = new HttpRequest(response);
+    const request = new HttpRequest(context.getArgByIndex(0), response);
     if (!engine.carriesContext) {
       forbidCachingIfAnyFallback(response, engine);
       return request.serve(next, undefined);

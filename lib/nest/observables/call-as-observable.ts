@@ -3,6 +3,7 @@ import { isObservable, map, Observable, toArray, type Observer, type Subscriber 
 import type { Command } from '../../engine/command.js';
 import { createCall } from '../../engine/call/create-call.js';
 import type { Operation, WorkingAttempt } from '../../engine/call/operation.js';
+import { SharedRun } from '../../engine/call/shared-run.js';
 import { asPromise } from './as-promise.js';
 import { Opening } from './opening.js';
 
@@ -37,16 +38,12 @@ class Outlet implements Observer<unknown> {
   }
 }
 
-function streaming(
-  operation: Operation,
-  subscriber: Subscriber<unknown>,
-  isCached: boolean,
-): Operation {
+function streaming(operation: Operation, subscriber: Subscriber<unknown>): Operation {
   const { invoke, fallback, fallbackAsError, cacheSpace, overrides } = operation;
   const open = (result: unknown, attempt: WorkingAttempt | undefined): unknown => {
     if (!isObservable(result)) return result;
     if (attempt === undefined && fallbackAsError) return asPromise(result);
-    if (attempt === undefined || !isCached) return new Opening(result, subscriber, attempt);
+    if (!(attempt?.series instanceof SharedRun)) return new Opening(result, subscriber, attempt);
     // A cache replays all of a stream, so its verdict is the stream's end.
     return asPromise(
       result.pipe(
@@ -75,7 +72,7 @@ export function callAsObservable(
 ): Observable<unknown> {
   return new Observable((subscriber) => {
     const outlet = new Outlet(subscriber);
-    const streamed = streaming(operation, subscriber, command.plan.options.cache !== false);
+    const streamed = streaming(operation, subscriber);
     const call = createCall(
       command,
       streamed,

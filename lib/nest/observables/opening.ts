@@ -43,10 +43,19 @@ export class Opening extends Subscriber<unknown> {
     this.first = undefined;
   }
 
+  override unsubscribe(): void {
+    try {
+      super.unsubscribe();
+    } finally {
+      if (this.hasValue) this.attempt?.endStream();
+    }
+  }
+
   protected override _next(value: unknown): void {
     if (this.hasValue) return this.outlet?.next(value);
     this.hasValue = true;
     this.first = value;
+    this.attempt?.beginStream();
     this.fulfil(this);
   }
 
