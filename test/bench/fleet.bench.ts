@@ -77,7 +77,7 @@ async function traffic(redisPort: number, count: number): Promise<Finding[]> {
 
 export default (async () => {
   const redisProgram = findProgram('redis-server');
-  if (redisProgram === undefined) return [];
+  if (redisProgram === undefined) return [{ work: 'All', result: 'skipped: no redis-server' }];
   const redis = await startRedisServer(redisProgram);
   const { port } = redis;
   try {

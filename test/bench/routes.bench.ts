@@ -2,7 +2,7 @@
 // requests per second of the server's CPU time, so that a load generator which cannot saturate it
 // hides nothing. It is the median of three fresh servers, taken in turns, since one process can be
 // a third slower than the next. Opossum has its timeout, cap and fallback on, and a
-// pass-through global interceptor stands in for the one that its users would need to map its errors.
+// pass-through global interceptor puts it on the same path through Nest as ours.
 import { once } from 'node:events';
 import { Pool } from 'undici';
 import {

@@ -1,6 +1,7 @@
 import { Injectable, type Provider } from '@nestjs/common';
 import { Resilient, ResilienceService } from 'nestjs-breakwater';
-import { setTimeout } from 'node:timers/promises';
+import { createHook } from 'node:async_hooks';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import { boot } from '../call-cost/contenders.js';
 import { programInput } from '../harness.js';
 
@@ -44,12 +45,18 @@ const MEASURES = {
 
   async idle() {
     const resilience = (await boot({})).get(ResilienceService);
+    // `process.getActiveResourcesInfo` would miss the timers that let the process exit.
+    const timers = new Set<number>();
+    createHook({
+      init: (id, type) => type === 'Timeout' && timers.add(id),
+      destroy: (id) => timers.delete(id),
+    }).enable();
     const before = used();
     for (let index = 0; index < 2000; index++)
       await resilience.run({ key: `key${index}` }, () => 1);
     await setTimeout(100);
-    const timers = process.getActiveResourcesInfo().filter((kind) => kind === 'Timeout').length;
-    return [(used() - before) / resilience.commands().length, timers];
+    await setImmediate();
+    return [(used() - before) / resilience.commands().length, timers.size];
   },
 
   async boot(commands: number) {
