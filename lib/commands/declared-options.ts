@@ -11,8 +11,8 @@ export interface CommandSource {
   readonly own: FlatOptions;
   /** A POST or PATCH. */
   readonly isUnsafe: boolean;
-  /** A POST, PUT, PATCH or DELETE. */
-  readonly writes: boolean;
+  /** A write, an event handler or an event stream: it inherits no cache. */
+  readonly needsOwnCache: boolean;
 }
 
 /** All that the code and the module's options say about one command, weakest first. */

@@ -19,9 +19,8 @@ export class Layering {
 
   merge(declared: DeclaredOptions, group: FlatOptions, live: FlatOptions): FlatOptions {
     const { sources, own, keyed } = declared;
-    // A cached write would be dropped, so only its own options may ask for that.
-    const writes = sources.some((source) => source.writes);
-    const inherited = writes ? without(declared.inherited, ['cache']) : declared.inherited;
+    const needsOwnCache = sources.some((source) => source.needsOwnCache);
+    const inherited = needsOwnCache ? without(declared.inherited, ['cache']) : declared.inherited;
     const byHttpMethod = sources.some((source) => source.isUnsafe) ? { idempotent: false } : {};
     const chaosGuard = this.allowChaos ? {} : { chaos: false };
     return merge([this.defaults, byHttpMethod, inherited, own, keyed, group, live, chaosGuard]);
@@ -31,12 +30,13 @@ export class Layering {
     const own = merge([declared.own, declared.keyed, live]);
     const all = this.merge(declared, group, live);
     const cachedByAnother = declared.sources.filter(
-      (source) => all.cache && declared.own.cache && source.writes && !source.own.cache,
+      (source) => all.cache && declared.own.cache && source.needsOwnCache && !source.own.cache,
     );
     return [
       ...checkCombination(all, own, this.hasRequestScope),
       ...cachedByAnother.map(
-        ({ name }) => `cache would drop writes of ${name}; give that method another key`,
+        ({ name }) =>
+          `cache would also apply to ${name}, which writes or streams; give that method another key`,
       ),
     ];
   }

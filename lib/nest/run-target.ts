@@ -40,7 +40,7 @@ export function commandFor(
     inherited: {},
     own,
     isUnsafe: false,
-    writes: false,
+    needsOwnCache: false,
   });
   managed.timeoutForRuns =
     (registry.layering.defaults.timeout as number | false | undefined) ?? DEFAULT_TIMEOUT;

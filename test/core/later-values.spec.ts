@@ -1,9 +1,12 @@
-import { Injectable } from '@nestjs/common';
+import { HttpService } from '@nestjs/axios';
+import { Controller, Get, Injectable } from '@nestjs/common';
 import { currentCall, Resilient } from 'nestjs-breakwater';
-import { concatMap, lastValueFrom, Observable, range, take, toArray } from 'rxjs';
+import { concatMap, lastValueFrom, merge, Observable, of, range, take, toArray } from 'rxjs';
 import { describe, expect, it } from 'vitest';
-import { startContext } from '../support/app.js';
-import { boom, track } from './helpers.js';
+import { loopbackHttp } from '../http/support.js';
+import { startApp, startContext } from '../support/app.js';
+import { startStub } from '../support/stub.js';
+import { boom, never, track } from './helpers.js';
 
 @Injectable()
 class Pages {
@@ -11,10 +14,15 @@ class Pages {
   all(load: (page: number) => Promise<unknown>): Observable<unknown> {
     return range(1, 4).pipe(concatMap(load));
   }
+
+  @Resilient()
+  beside(start: () => Promise<unknown>): Observable<unknown> {
+    return merge(start(), of('first'));
+  }
 }
 
 async function startPages() {
-  const context = await startContext({ providers: [Pages] });
+  const context = await startContext({ imports: [loopbackHttp()], providers: [Pages] });
   const collect = (load: (page: number) => Promise<unknown>) =>
     lastValueFrom(context.app.get(Pages).all(load).pipe(toArray()));
   return { ...context, collect };
@@ -43,6 +51,69 @@ describe('after its first value, a stream', () => {
       );
     expect(await cached(2)).toEqual([1, 0, 3, 4]);
     expect(await cached(0)).toEqual([1, 2, 3, 4]);
+  });
+
+  it('lets the fallback of a call that was already in flight answer', async () => {
+    const { app, resilience, clock } = await startPages();
+    const slow = () => resilience.run({ key: 'slow', fallback: () => 'fallback' }, never);
+    const outer = track(
+      resilience.run({ key: 'outer', timeout: 100 }, () =>
+        lastValueFrom(app.get(Pages).beside(slow)),
+      ),
+    );
+    await clock.advance(100);
+    expect(outer.value).toBe('fallback');
+  });
+
+  it('aborts a request that was already in flight, and then lets compensation out', async () => {
+    const { app, resilience, clock } = await startPages();
+    const seen: unknown[] = [];
+    const { url } = await startStub((request, response) => {
+      seen.push(request.url);
+      if (request.url === '/undo') response.end();
+    });
+    const post = (path: string) => app.get(HttpService).axiosRef.post(url + path);
+    const outer = track(
+      resilience.run({ key: 'outer', timeout: 100 }, () =>
+        lastValueFrom(app.get(Pages).beside(() => post('/hang'))).catch(() => post('/undo')),
+      ),
+    );
+    await expect.poll(() => seen, { timeout: 10_000 }).toEqual(['/hang']);
+    await clock.advance(100);
+    await expect.poll(() => seen, { timeout: 10_000 }).toEqual(['/hang', '/undo']);
+    expect(outer.error.code).toBe('TIMEOUT');
+  });
+
+  it('leaves what it has in flight alone once it has ended by itself', async () => {
+    const { app, resilience, clock } = await startPages();
+    const audit = () => resilience.run({ key: 'audit' }, () => clock.sleep(200));
+    track(
+      resilience.run({ key: 'outer', timeout: 100 }, () =>
+        lastValueFrom(app.get(Pages).beside(audit).pipe(take(1))).then(never),
+      ),
+    );
+    await clock.advance(200);
+    expect(resilience.command('audit').stats().counts.success).toBe(1);
+  });
+
+  it("is no longer cut by its request's deadline", async () => {
+    @Controller()
+    class Routes {
+      constructor(private readonly pages: Pages) {}
+      @Resilient() async timeLeft() {
+        return currentCall()?.remaining();
+      }
+      @Get() get() {
+        return this.pages.all(() => this.timeLeft()).pipe(take(2), toArray());
+      }
+    }
+    const { url } = await startApp('express', {
+      controllers: [Routes],
+      providers: [Pages],
+      options: { inbound: { deadline: true } },
+    });
+    const response = await fetch(url, { headers: { 'x-request-timeout': '300' } });
+    expect(await response.json()).toEqual([300, 1000]);
   });
 
   it('belongs to the call around it only until it ends', async () => {

@@ -1,5 +1,7 @@
-import { Controller, Delete, Get, Param, Patch, Post, Put } from '@nestjs/common';
+import { Controller, Delete, Get, Param, Patch, Post, Put, Sse } from '@nestjs/common';
+import { EventPattern } from '@nestjs/microservices';
 import { remote, Resilient, ResilientClient, ResilientDefaults } from 'nestjs-breakwater';
+import { BehaviorSubject, firstValueFrom, Observable } from 'rxjs';
 import { expect, it } from 'vitest';
 import { startApp, startContext } from '../support/app.js';
 import { startStub } from '../support/stub.js';
@@ -62,6 +64,24 @@ it("does not answer a failed write from its class's cache", async () => {
   expect(await pay()).toBe(500);
 });
 
+it("keeps a class's cache off its event handlers and event streams", async () => {
+  @Controller()
+  @ResilientDefaults({ cache })
+  class Stock {
+    level = 0;
+    @EventPattern('restocked') @Resilient() async add(_id: string) {
+      this.level++;
+    }
+    @Sse() @Resilient() watch(_id: string): Observable<number> {
+      return new BehaviorSubject(this.level);
+    }
+  }
+  const stock = (await startContext({ controllers: [Stock] })).app.get(Stock);
+  await stock.add('a');
+  await stock.add('a');
+  expect(await firstValueFrom(stock.watch('a'))).toBe(2);
+});
+
 it('stops the boot when a write shares the key of a cached read', async () => {
   @Controller()
   class Orders {
@@ -69,6 +89,6 @@ it('stops the boot when a write shares the key of a cached read', async () => {
     @Delete(':id') @Resilient({ key: 'orders' }) async remove(@Param('id') _id: string) {}
   }
   await expect(startContext({ controllers: [Orders] })).rejects.toThrow(
-    'cache would drop writes of Orders.remove',
+    'cache would also apply to Orders.remove',
   );
 });

@@ -1,5 +1,12 @@
 import { Controller, Get, Injectable, Query } from '@nestjs/common';
-import { Batched, remote, Resilient, ResilientClient, ResilientDefaults } from 'nestjs-breakwater';
+import {
+  Batched,
+  currentCall,
+  remote,
+  Resilient,
+  ResilientClient,
+  ResilientDefaults,
+} from 'nestjs-breakwater';
 import { BehaviorSubject, firstValueFrom, Observable } from 'rxjs';
 import { describe, expect, it } from 'vitest';
 import { startApp, startContext } from '../support/app.js';
@@ -47,6 +54,39 @@ describe('in a full group', () => {
     const calls = [store.one('a'), store.quote('b'), store.quote('c')].map(watch);
     await clock.advance(10);
     expect(calls.map(({ value }) => value)).toEqual(['a', 'b', 'c']);
+  });
+
+  it('a run keeps its lender when a caller joins whose own slot is lent', async () => {
+    const { resilience, clock } = await startContext();
+    const query = (duration: number) =>
+      resilience.run({ key: 'query', ...db }, () => clock.sleep(duration));
+    const config = () =>
+      resilience.run({ key: 'config', ...db, cache: { keyBy } }, async () => {
+        await clock.sleep(5);
+        return (await Promise.all([query(30), query(30)])).length;
+      });
+    const first = watch(config());
+    watch(
+      resilience.run({ key: 'page', ...db }, () =>
+        Promise.all([query(800), clock.sleep(15).then(config)]),
+      ),
+    );
+    await clock.advance(65);
+    expect(first).toEqual({ done: true, value: 2 });
+    await clock.advance(800);
+  });
+
+  it('a chain of 60 runs searches each for a slot only once', async () => {
+    const { resilience, clock } = await startContext();
+    const query = () => resilience.run({ key: 'query', ...db }, () => clock.sleep(10));
+    const chain = (depth: number): Promise<number> =>
+      resilience.run({ key: 'chain', cache: { keyBy: () => depth } }, async () =>
+        depth === 0 ? query().then(() => 0) : 1 + (await chain(depth - 1)),
+      );
+    times(2, () => watch(query()));
+    const call = watch(chain(60));
+    await clock.advance(20);
+    expect(call.value).toBe(60);
   });
 
   it('two runs that wait on each other time out', async () => {
@@ -132,6 +172,20 @@ it.each([
   });
   const response = await fetch(url, { headers: { 'x-request-timeout': '300' } });
   expect(await response.json()).toEqual([offered]);
+});
+
+it('a request-cached run is not bound by the timeout around its first caller', async () => {
+  @Controller()
+  class Routes {
+    @Resilient({ timeout: '2s', cache: { scope: 'request' } }) async timeLeft() {
+      return currentCall()?.remaining();
+    }
+    @Get() @Resilient({ timeout: 100 }) async get() {
+      return this.timeLeft();
+    }
+  }
+  const { url } = await startApp('express', { controllers: [Routes] });
+  expect(await (await fetch(url)).json()).toBe(2000);
 });
 
 it.each([true, false])("a batch's fallback is not cached, with context %s", async (context) => {

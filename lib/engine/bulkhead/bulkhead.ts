@@ -27,6 +27,10 @@ export class Slot {
   isHeldIn(bulkhead: Bulkhead): boolean {
     return this.bulkhead === bulkhead && !this.released;
   }
+
+  isBetterLenderThan(present: Slot | undefined): boolean {
+    return present === undefined || present.released || !this.lent;
+  }
 }
 
 export class Bulkhead {

@@ -40,7 +40,7 @@ export class Admission implements Waiter, Borrower {
   borrowFrom(scope: Scope): void {
     const { bulkhead } = this.call.lane;
     const lender = scope.slotIn(bulkhead);
-    if (lender !== undefined) bulkhead.lend(lender, this);
+    if (lender?.isBetterLenderThan(this.lender)) bulkhead.lend(lender, this);
   }
 
   begin(now: number): void {

@@ -102,11 +102,15 @@ export class Attempt implements WorkingAttempt {
   }
 
   beginStream(): void {
-    if (this.scope !== undefined) this.scope.streams = true;
+    if (this.scope === undefined) return;
+    this.scope.streams = true;
+    const around = this.scope.attempt;
+    if (around !== undefined) this.lazyInterruption?.handOver(around.interruption);
   }
 
   endStream(): void {
     if (this.scope === undefined) return;
+    this.lazyInterruption?.takeBack();
     this.scope.streams = false;
     this.scope.end();
   }

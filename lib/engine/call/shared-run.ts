@@ -5,7 +5,7 @@ import { Outcome } from '../counters.js';
 import { Execution } from './execution.js';
 import { RunScope } from '../context/run-scope.js';
 import { scopes, type Scope } from '../context/scope.js';
-import { morePatient, type SharingCall } from '../context/shared-scope.js';
+import type { SharingCall } from '../context/shared-scope.js';
 import { BY_OWN_TIMEOUT, type Cut } from '../timeout/cut.js';
 import { withoutStack } from '../errors/without-stack.js';
 
@@ -24,8 +24,8 @@ export class SharedRun extends Execution {
   /** Sharers whose time has run out. They still take an answer within this turn. */
   private readonly expired = new Set<Sharer>();
   private readonly ownScope: RunScope;
-  /** Absent for an app-wide run, which callers with more time may still join. */
-  private mostPatient: Sharer | undefined = undefined;
+  /** Absent for an app-wide run, which no one request's deadline binds. */
+  private firstInRequest: Sharer | undefined = undefined;
   /** The first caller's timeout, until it turns out that another has a longer one. */
   private patience: number = this.timeout;
 
@@ -48,8 +48,12 @@ export class SharedRun extends Execution {
     return this.liveAttempts().some((attempt) => attempt.hasNestedCalls);
   }
 
+  /** Callers with more time than the first may still join, up to their request's deadline. */
   override get finalDeadline(): number {
-    return Math.min(this.deadline, this.mostPatient?.outerDeadline ?? Infinity);
+    const first = this.firstInRequest;
+    if (first === undefined) return this.deadline;
+    const lastChance = Math.max(first.outerDeadline, this.ownScope.inboundDeadline);
+    return Math.min(this.deadline, lastChance);
   }
 
   override start(): void {
@@ -64,8 +68,7 @@ export class SharedRun extends Execution {
 
   join(sharer: Sharer): void {
     this.sharers.add(sharer);
-    if (this.store instanceof RequestStore)
-      this.mostPatient = morePatient(this.mostPatient ?? sharer, sharer);
+    if (this.store instanceof RequestStore) this.firstInRequest ??= sharer;
     if (sharer.scope !== undefined) this.ownScope.offerSlotsOf(sharer.scope);
   }
 
@@ -134,7 +137,7 @@ export class SharedRun extends Execution {
     // Work that ignores its abort keeps the run alive, and must not keep its callers alive too.
     this.sharers.clear();
     this.expired.clear();
-    this.mostPatient = undefined;
+    this.firstInRequest = undefined;
     this.ownScope.end();
   }
 }

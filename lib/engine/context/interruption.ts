@@ -30,6 +30,7 @@ export class Interruption {
   private requests: Set<AbortListener> | undefined = undefined;
   private listeners: AbortListener[] | undefined = undefined;
   private labels: WeakMap<object, ErrorLabel> | undefined = undefined;
+  private heir: Interruption | undefined = undefined;
 
   constructor(private readonly onListenerError: (error: unknown) => void) {}
 
@@ -61,7 +62,7 @@ export class Interruption {
       throw this.reason;
     }
     if (this.state === 'none') (this.requests ??= new Set()).add(abort);
-    return () => void this.requests?.delete(abort);
+    return () => this.untie(abort);
   }
 
   adopt(call: NestedCall): void {
@@ -70,16 +71,37 @@ export class Interruption {
 
   disown(call: NestedCall): void {
     this.nested?.delete(call);
+    this.heir?.disown(call);
+  }
+
+  /** A stream has its verdict, so what it has in flight is now for the call around it to cut. */
+  handOver(heir: Interruption): void {
+    if (heir.aborted || heir.state === 'delivered') return;
+    this.heir = heir;
+    for (const call of this.nested ?? []) heir.adopt(call);
+    for (const abort of this.requests ?? []) (heir.requests ??= new Set()).add(abort);
+  }
+
+  /** The stream has ended, and a call that ends by itself aborts nothing. */
+  takeBack(): void {
+    const { heir } = this;
+    // Once the heir's time is up, that may be the very reason why the stream ended.
+    if (heir?.state !== 'none') return;
+    this.heir = undefined;
+    for (const call of this.nested ?? []) heir.disown(call);
+    for (const abort of this.requests ?? []) heir.untie(abort);
   }
 
   /** An error that stands for the abort is on its way to the body. */
   deliver(): void {
     if (this.state === 'owed') this.state = 'delivered';
+    this.heir?.deliver();
   }
 
   /** The error went to a nested call's fallback, which got over it, so the body has not heard. */
   oweAgain(): void {
     if (this.state === 'delivered') this.state = 'owed';
+    this.heir?.oweAgain();
   }
 
   /** Waits a microtask, so that both writes in a `Promise.all` are refused, not only the first. */
@@ -90,6 +112,7 @@ export class Interruption {
   label(error: unknown, label: ErrorLabel): void {
     if (typeof error === 'object' && error !== null)
       (this.labels ??= new WeakMap()).set(error, label);
+    this.heir?.label(error, label);
   }
 
   labelOf(error: unknown): ErrorLabel | undefined {
@@ -123,5 +146,10 @@ export class Interruption {
     }
     for (const call of this.nested ?? []) call.cancel(reason, cut);
     this.controller?.abort(reason);
+  }
+
+  private untie(abort: AbortListener): void {
+    this.requests?.delete(abort);
+    this.heir?.untie(abort);
   }
 }

@@ -33,20 +33,21 @@ export class Scope {
     public outer: Scope | undefined,
     readonly request: InboundRequest | undefined,
     /** Set only outside every call: nested calls learn of the caller through their parent. */
-    private readonly ownCaller: Caller | undefined,
+    readonly caller: Caller | undefined,
   ) {}
 
   get attempt(): RunningAttempt | undefined {
     return this.streams ? this.outer?.attempt : this.ownAttempt;
   }
 
-  get caller(): Caller | undefined {
-    return this.streams ? this.outer?.caller : this.ownCaller;
+  /** When the request's sender stops waiting, however deep in calls this code is. */
+  get inboundDeadline(): number {
+    return this.caller?.deadline ?? this.outer?.inboundDeadline ?? Infinity;
   }
 
   /** The nearest slot of this bulkhead that an enclosing call holds. */
-  slotIn(bulkhead: Bulkhead): Slot | undefined {
-    return this.slot?.isHeldIn(bulkhead) ? this.slot : this.outer?.slotIn(bulkhead);
+  slotIn(bulkhead: Bulkhead, searched?: Set<Scope>): Slot | undefined {
+    return this.slot?.isHeldIn(bulkhead) ? this.slot : this.outer?.slotIn(bulkhead, searched);
   }
 
   /** Tells shared work around this code, whose later callers may have a slot to lend. */

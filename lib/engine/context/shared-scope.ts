@@ -8,16 +8,8 @@ export interface SharingCall {
   readonly outerDeadline: number;
 }
 
-/** The one that can wait longest. A tie keeps the first, so runs that await each other never loop. */
-export function morePatient<Call extends SharingCall>(first: Call, second: Call): Call {
-  return second.outerDeadline > first.outerDeadline ? second : first;
-}
-
 /** For work that several calls wait on. Any of them may lend it a slot, or a full group could deadlock. */
 export class SharedScope extends Scope {
-  /** Two runs may each be waiting on the other. */
-  private searching: boolean = false;
-
   constructor(
     attempt: RunningAttempt | undefined,
     first: Scope | undefined,
@@ -27,15 +19,16 @@ export class SharedScope extends Scope {
     super(attempt, undefined, first, request, undefined);
   }
 
-  override slotIn(bulkhead: Bulkhead): Slot | undefined {
-    if (this.searching) return undefined;
-    this.searching = true;
-    let found = super.slotIn(bulkhead);
+  /** Many paths may lead to one shared scope, and two runs may each be waiting on the other. */
+  override slotIn(bulkhead: Bulkhead, searched: Set<Scope> = new Set()): Slot | undefined {
+    if (searched.has(this)) return undefined;
+    searched.add(this);
+    let found = super.slotIn(bulkhead, searched);
     for (const { scope } of this.callers) {
       if (bulkhead.hasRoom(found)) break;
-      found = scope?.slotIn(bulkhead) ?? found;
+      const offered = scope?.slotIn(bulkhead, searched);
+      if (offered?.isBetterLenderThan(found)) found = offered;
     }
-    this.searching = false;
     return found;
   }
 

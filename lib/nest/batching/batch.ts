@@ -6,7 +6,7 @@ import type { Engine } from '../../engine/engine.js';
 import { InboundRequest } from '../../engine/context/inbound-request.js';
 import { Interruption, type ErrorLabel } from '../../engine/context/interruption.js';
 import { scopes, type RunningAttempt } from '../../engine/context/scope.js';
-import { morePatient, SharedScope } from '../../engine/context/shared-scope.js';
+import { SharedScope } from '../../engine/context/shared-scope.js';
 import type { Cut } from '../../engine/timeout/cut.js';
 import { asPromise } from '../observables/as-promise.js';
 import { callList, checkResults } from './batched-method.js';
@@ -25,6 +25,10 @@ export interface BatchPlan {
   readonly maxSize: number;
   /** Where an app-wide batch runs. Absent for the request scope. */
   readonly sharedContext: AsyncResource | undefined;
+}
+
+function morePatient(one: Waiter, other: Waiter): Waiter {
+  return other.outerDeadline > one.outerDeadline ? other : one;
 }
 
 /** The request as the list method sees it: a fallback there feeds every caller. */
@@ -109,7 +113,8 @@ export class Batch implements SentBatch {
     const first = waiters[0]!.scope;
     const request = new BatchRequest(waiters, plan.sharedContext ? undefined : first?.request);
     const attempt = carriesContext && plan.command ? this.asParentOf(plan.command) : undefined;
-    const scope = new SharedScope(attempt, first, request, waiters);
+    const onePerScope = new Map(waiters.map((waiter) => [waiter.scope, waiter]));
+    const scope = new SharedScope(attempt, first, request, [...onePerScope.values()]);
     return scopes.run(scope, call).finally(() => scope.end());
   }
 

@@ -61,7 +61,13 @@ export function describeMethod(
   return {
     method,
     key: layer?.key ?? name,
-    source: { name, inherited, own, isUnsafe: traits.isUnsafe, writes: traits.writes },
+    source: {
+      name,
+      inherited,
+      own,
+      isUnsafe: traits.isUnsafe,
+      needsOwnCache: traits.needsOwnCache,
+    },
     traits,
     adaptation,
     declaredKind: declaredKindOf(method, traits),

@@ -10,6 +10,8 @@ import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 
 // These packages are optional, so their constants cannot be imported.
 const MESSAGE_PATTERN = 'microservices:pattern';
+const HANDLER_TYPE = 'microservices:handler_type';
+const EVENT_HANDLER = 2;
 const SOCKET_MESSAGE = 'websockets:message_mapping';
 const RESOLVER_TYPE = 'graphql:resolver_type';
 
@@ -26,8 +28,8 @@ export interface HandlerTraits {
   readonly ownsResponse: boolean;
   /** It may handle a request to change something. */
   readonly handlesWrite: boolean;
-  /** It may handle such a request, or send one. */
-  readonly writes: boolean;
+  /** A cache would drop its writes or events, or wait for its stream to end. */
+  readonly needsOwnCache: boolean;
   /** Doing it twice is not the same as doing it once. */
   readonly isUnsafe: boolean;
 }
@@ -51,13 +53,15 @@ export function traitsOf(type: Type, name: string): HandlerTraits {
   const verb = read(METHOD_METADATA) as RequestMethod | undefined;
   const isRoute = verb !== undefined && Reflect.hasMetadata(CONTROLLER_WATERMARK, type);
   const isMutation = read(RESOLVER_TYPE) === 'Mutation';
+  const isEventStream = read(SSE_METADATA) === true;
+  const writes = isMutation || (verb !== undefined && WRITES.includes(verb));
   return {
     isRoute,
     isMessageHandler: read(MESSAGE_PATTERN) !== undefined || read(SOCKET_MESSAGE) !== undefined,
-    isEventStream: read(SSE_METADATA) === true,
+    isEventStream,
     ownsResponse: isRoute && takesResponse(type, name),
-    handlesWrite: isMutation || (isRoute && WRITES.includes(verb)),
-    writes: isMutation || (verb !== undefined && WRITES.includes(verb)),
+    handlesWrite: isMutation || (isRoute && writes),
+    needsOwnCache: writes || isEventStream || read(HANDLER_TYPE) === EVENT_HANDLER,
     isUnsafe: isMutation || (verb !== undefined && UNSAFE.includes(verb)),
   };
 }
