@@ -28,6 +28,10 @@ export class Slot {
     return this.bulkhead === bulkhead && !this.released;
   }
 
+  addBorrower(waiter: Waiter): void {
+    (this.borrowers ??= new Set()).add(waiter);
+  }
+
   isBetterLenderThan(present: Slot | undefined): boolean {
     return present === undefined || present.released || !this.lent;
   }
@@ -80,7 +84,7 @@ export class Bulkhead {
   enqueue(waiter: Waiter): boolean {
     if (this.queue.size >= this.limits.maxQueue) return false;
     this.queue.add(waiter);
-    if (waiter.lender !== undefined) (waiter.lender.borrowers ??= new Set()).add(waiter);
+    waiter.lender?.addBorrower(waiter);
     return true;
   }
 
@@ -88,7 +92,7 @@ export class Bulkhead {
   lend(lender: Slot, waiter: Waiter): void {
     waiter.lender?.borrowers!.delete(waiter);
     waiter.lender = lender;
-    (lender.borrowers ??= new Set()).add(waiter);
+    lender.addBorrower(waiter);
     this.returnedLoans.push(lender);
     this.grantWaiters();
   }

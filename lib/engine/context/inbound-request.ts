@@ -5,6 +5,9 @@ import { BY_CALLER } from '../timeout/cut.js';
 export abstract class InboundRequest {
   private values: Map<object, unknown> | undefined = undefined;
 
+  /** @param payload What Nest injects as `REQUEST`, if this transport shows it. */
+  constructor(readonly payload?: object) {}
+
   /**
    * A socket or timer that a request made outlives it and still runs callbacks in its context,
    * perhaps on behalf of other requests. So a request that is over keeps and cuts nothing.
@@ -14,11 +17,6 @@ export abstract class InboundRequest {
   /** The sender still waits for the reply to begin. */
   get isAwaited(): boolean {
     return !this.isOver;
-  }
-
-  /** What Nest injects as `REQUEST`, if this transport shows it. */
-  get payload(): object | undefined {
-    return undefined;
   }
 
   /** A fallback or a stale value fed the reply. */

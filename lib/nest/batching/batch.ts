@@ -37,15 +37,11 @@ class BatchRequest extends InboundRequest {
     private readonly waiters: readonly Waiter[],
     private readonly common: InboundRequest | undefined,
   ) {
-    super();
+    super(common?.payload);
   }
 
   get isOver(): boolean {
     return this.common?.isOver ?? true;
-  }
-
-  override get payload(): object | undefined {
-    return this.common?.payload;
   }
 
   markDegraded(): void {

@@ -1,4 +1,4 @@
-import type { Clock, Timer } from '../../engine/clock.js';
+import type { Timer } from '../../engine/clock.js';
 import type { Cohort } from '../../engine/cohort.js';
 import { Outcome } from '../../engine/counters.js';
 import type { ErrorLabel, NestedCall } from '../../engine/context/interruption.js';
@@ -27,7 +27,6 @@ export class Waiter implements NestedCall, SharingCall {
   batch: SentBatch | undefined = undefined;
   private readonly ties: Ties | undefined;
   private readonly startedAt: number;
-  private readonly clock: Clock;
   private timer: Timer | undefined = undefined;
   private cohort: Cohort | undefined = undefined;
 
@@ -40,8 +39,7 @@ export class Waiter implements NestedCall, SharingCall {
     private readonly reject: Settle,
   ) {
     this.ties = Ties.of(this, scope, undefined);
-    this.clock = engine.clock;
-    this.startedAt = this.clock.now();
+    this.startedAt = engine.clock.now();
   }
 
   get outerDeadline(): number {
@@ -61,7 +59,8 @@ export class Waiter implements NestedCall, SharingCall {
     this.ties?.bind();
     if (caller?.gone) this.cancel(undefined, undefined);
     else if (left <= 0) this.timeOut(BY_CALLER);
-    else if (left < Infinity) this.timer = this.clock.setTimer(() => this.onDeadline(), left);
+    else if (left < Infinity)
+      this.timer = this.engine.clock.setTimer(() => this.onDeadline(), left);
     return this.state === 'waiting';
   }
 
@@ -75,7 +74,7 @@ export class Waiter implements NestedCall, SharingCall {
   timeOut(cut: Cut): void {
     if (this.state !== 'waiting') return;
     const { key, batch } = this;
-    const elapsed = this.clock.now() - this.startedAt;
+    const elapsed = this.engine.clock.now() - this.startedAt;
     const error = withoutStack(() => new CommandTimeoutError(key, elapsed, batch !== undefined));
     if (batch === undefined) return this.cancel(error, cut);
     this.state = 'expired';

@@ -20,14 +20,10 @@ export class GraphqlOperation extends InboundRequest {
   private degraded: boolean = false;
 
   constructor(
-    private readonly context: object | undefined,
+    context: object | undefined,
     private readonly response: RawResponse | undefined,
   ) {
-    super();
-  }
-
-  override get payload(): object | undefined {
-    return this.context;
+    super(context);
   }
 
   /** GraphQL tells a resolver nothing of the end, so this holds whenever none is running. */

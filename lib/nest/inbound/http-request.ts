@@ -15,14 +15,10 @@ export class HttpRequest extends ServedRequest {
   private degraded: boolean = false;
 
   constructor(
-    private readonly request: object,
+    request: object,
     private readonly response: RawResponse,
   ) {
-    super();
-  }
-
-  override get payload(): object {
-    return this.request;
+    super(request);
   }
 
   /** A handler with `@Res()` may return long before it replies. */
