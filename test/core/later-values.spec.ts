@@ -3,9 +3,8 @@ import { Controller, Get, Injectable } from '@nestjs/common';
 import { currentCall, Resilient } from 'nestjs-breakwater';
 import { concatMap, lastValueFrom, merge, Observable, of, range, take, toArray } from 'rxjs';
 import { describe, expect, it } from 'vitest';
-import { loopbackHttp } from '../http/support.js';
+import { expectSoon, loopbackHttp, startUpstream } from '../http/support.js';
 import { startApp, startContext } from '../support/app.js';
-import { startStub } from '../support/stub.js';
 import { boom, never, track } from './helpers.js';
 
 @Injectable()
@@ -67,20 +66,19 @@ describe('after its first value, a stream', () => {
 
   it('aborts a request that was already in flight, and then lets compensation out', async () => {
     const { app, resilience, clock } = await startPages();
-    const seen: unknown[] = [];
-    const { url } = await startStub((request, response) => {
-      seen.push(request.url);
-      if (request.url === '/undo') response.end();
-    });
+    const { url, seen } = await startUpstream(
+      (response, request) => request.url === '/undo' && response.end(),
+    );
+    const paths = () => seen.map((request) => request.url);
     const post = (path: string) => app.get(HttpService).axiosRef.post(url + path);
     const outer = track(
       resilience.run({ key: 'outer', timeout: 100 }, () =>
         lastValueFrom(app.get(Pages).beside(() => post('/hang'))).catch(() => post('/undo')),
       ),
     );
-    await expect.poll(() => seen, { timeout: 10_000 }).toEqual(['/hang']);
+    await expectSoon(paths).toEqual(['/hang']);
     await clock.advance(100);
-    await expect.poll(() => seen, { timeout: 10_000 }).toEqual(['/hang', '/undo']);
+    await expectSoon(paths).toEqual(['/hang', '/undo']);
     expect(outer.error.code).toBe('TIMEOUT');
   });
 

@@ -4,13 +4,13 @@ import { remote, ResilientClient } from 'nestjs-breakwater';
 import type { IncomingMessage } from 'node:http';
 import { describe, expect, it } from 'vitest';
 import { PLATFORMS, startApp } from '../support/app.js';
-import { startStub } from '../support/stub.js';
+import { startUpstream, status } from './support.js';
 
 describe.each(PLATFORMS)("a client's request-scoped fallback, on %s", (platform) => {
   it.each(['DEFAULT', 'REQUEST'] as const)(
     'has one instance for each request, under a controller of scope %s',
     async (scope) => {
-      const upstream = await startStub((_, response) => response.writeHead(500).end());
+      const upstream = await startUpstream(status(500));
       @Injectable({ scope: Scope.REQUEST })
       class Greetings {
         private calls = 0;

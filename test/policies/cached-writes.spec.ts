@@ -3,17 +3,13 @@ import { EventPattern } from '@nestjs/microservices';
 import { remote, Resilient, ResilientClient, ResilientDefaults } from 'nestjs-breakwater';
 import { BehaviorSubject, firstValueFrom, Observable } from 'rxjs';
 import { expect, it } from 'vitest';
+import { startUpstream } from '../http/support.js';
 import { startApp, startContext } from '../support/app.js';
-import { startStub } from '../support/stub.js';
 
 const cache = { keyBy: (id: string) => id, ttl: '1m', staleOnError: '1h' } as const;
 
 it.each(['client', 'service'])("sends every write under a %s's cache", async (place) => {
-  const seen: string[] = [];
-  const { url } = await startStub(({ method, url }, response) => {
-    seen.push(`${method} ${url}`);
-    response.end();
-  });
+  const { url, seen } = await startUpstream();
   @ResilientClient({ name: 'stock', cache: place === 'client' ? cache : undefined })
   class Stock {
     @Get(':id') get(@Param('id') id: string): Promise<void> {
@@ -42,7 +38,8 @@ it.each(['client', 'service'])("sends every write under a %s's cache", async (pl
     await app.get(Stock)[method]('a');
   }
   const writes = ['POST', 'PUT', 'PATCH', 'DELETE'].flatMap((verb) => [`${verb} /a`, `${verb} /a`]);
-  expect(seen).toEqual(['GET /a', ...writes, 'POST /search/a']);
+  const sent = seen.map((request) => `${request.method} ${request.url}`);
+  expect(sent).toEqual(['GET /a', ...writes, 'POST /search/a']);
 });
 
 it("does not answer a failed write from its class's cache", async () => {

@@ -9,8 +9,8 @@ import {
 } from 'nestjs-breakwater';
 import { BehaviorSubject, firstValueFrom, Observable } from 'rxjs';
 import { describe, expect, it } from 'vitest';
+import { json, startUpstream } from '../http/support.js';
 import { startApp, startContext } from '../support/app.js';
-import { startStub } from '../support/stub.js';
 import { down, hang, startCommand, times, watch } from './support.js';
 
 const keyBy = () => 'all';
@@ -137,10 +137,9 @@ it.each([
   ['batched', 270],
   ['appWide', 4750],
 ] as const)('a %s client call under a deadline of 300 ms offers %i', async (method, offered) => {
-  const upstream = await startStub(({ headers }, response) => {
-    response.setHeader('content-type', 'application/json');
-    response.end(`[${String(headers['x-request-timeout'])}]`);
-  });
+  const upstream = await startUpstream((response, request) =>
+    json([Number(request.headers['x-request-timeout'])])(response, request),
+  );
   @ResilientClient({ name: 'prices', timeout: '5s' })
   class Prices {
     @Get() @Resilient({ cache: { scope: 'request' } }) cached(
@@ -211,10 +210,7 @@ it.each([true, false])("a batch's fallback is not cached, with context %s", asyn
 });
 
 it('a shutdown waits for a batch that is still in its window', async () => {
-  const upstream = await startStub((_, response) => {
-    response.setHeader('content-type', 'application/json');
-    response.end('["sent"]');
-  });
+  const upstream = await startUpstream(json(['sent']));
   @ResilientClient({ name: 'audit', url: upstream.url })
   class Audit {
     @Batched({ method: 'many', scope: 'app' }) one(id: string): Promise<string> {
