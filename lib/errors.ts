@@ -7,6 +7,7 @@ const REPLIES = {
   RATE_LIMITED: [503, 'Service Unavailable', 'The service is over its rate limit'],
   CANCELLED: [499, 'Client Closed Request', 'The request was cancelled'],
   NO_INSTANCE: [503, 'Service Unavailable', 'The service has no instance available'],
+  OVERLOADED: [503, 'Service Unavailable', 'The service is overloaded'],
   REMOTE_ERROR: [502, 'Bad Gateway', 'An upstream service failed'],
 } as const;
 
@@ -73,6 +74,17 @@ export class RateLimitedError extends ResilienceError {
   }
 }
 
+/** A service had more requests than it could serve, and refused this one before it began. */
+export class OverloadedError extends ResilienceError {
+  /** @param retryAfter Milliseconds until the request is worth sending again. */
+  constructor(
+    key: string,
+    readonly retryAfter: number,
+  ) {
+    super('OVERLOADED', key, false, 'was refused: the service is overloaded');
+  }
+}
+
 export class CallCancelledError extends ResilienceError {
   constructor(key: string, started: boolean = true) {
     super('CANCELLED', key, started, 'was cancelled: its caller has gone');
@@ -88,6 +100,8 @@ export class NoInstanceError extends ResilienceError {
 export interface UpstreamReply {
   status: number;
   body: unknown;
+  /** By lower-case name. On an error it is not enumerable, so no logger prints it. */
+  headers?: Record<string, string | string[] | undefined>;
 }
 
 export interface RemoteFailure {
@@ -105,11 +119,14 @@ export class RemoteCallError extends ResilienceError {
   readonly upstream: UpstreamReply | undefined;
   /** The reply's `Retry-After`, in milliseconds. */
   readonly retryAfter: number | undefined;
+  /** What went wrong, if not the reply's status: a code such as `ECONNRESET`, or a few words. */
+  readonly reason: string | undefined;
 
   constructor(key: string, { reason, upstream, retryAfter, started = true }: RemoteFailure) {
     const what = reason ?? (upstream ? `status ${upstream.status}` : 'no reply');
     super('REMOTE_ERROR', key, started, `failed upstream: ${what}`);
-    this.upstream = upstream;
+    this.reason = reason;
+    this.upstream = upstream && Object.defineProperty(upstream, 'headers', { enumerable: false });
     this.retryAfter = retryAfter;
   }
 }

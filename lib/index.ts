@@ -1,23 +1,26 @@
 export type { CommandHandle, OverrideOptions, Receipt } from './commands/command-handle.js';
 export type { CommandStats, Latency } from './commands/command-stats.js';
-export type { CircuitState } from './engine/breaker/circuit-breaker.js';
-export type { CallContext } from './engine/context/call-context.js';
-export { ChaosError } from './engine/chaos/chaos.js';
-export type { OutcomeName } from './engine/counters.js';
-export type {
-  CallEvent,
-  FallbackEvent,
-  ResilienceEvent,
-  StateChangeEvent,
-} from './engine/events.js';
-export { currentCall, detached } from './engine/context/scope.js';
-export type { EffectiveOptions, ForcedState } from './engine/settings.js';
+export {
+  ChaosError,
+  currentCall,
+  detached,
+  type CallContext,
+  type CallEvent,
+  type CircuitState,
+  type EffectiveOptions,
+  type FallbackEvent,
+  type ForcedState,
+  type OutcomeName,
+  type ResilienceEvent,
+  type StateChangeEvent,
+} from './engine/index.js';
 export {
   BulkheadFullError,
   CallCancelledError,
   CircuitOpenError,
   CommandTimeoutError,
   NoInstanceError,
+  OverloadedError,
   RateLimitedError,
   RemoteCallError,
   ResilienceConfigError,
@@ -27,10 +30,8 @@ export {
   type UpstreamReply,
 } from './errors.js';
 export type { Fleet } from './fleet/fleet-options.js';
-export type { ErrorMapper, ResilientClientOptions } from './http/client/client-options.js';
-export { remote, ResilientClient } from './http/client/resilient-client.decorator.js';
+export * from './http/public.js';
 export type {
-  InboundOptions,
   RegistrationOptions,
   ResilienceModuleOptions,
   ResilienceOptions,
@@ -43,7 +44,7 @@ export type {
 export { ResilienceHealthIndicator } from './monitoring/health/resilience.health.js';
 export { ResilienceMetrics } from './monitoring/metrics/resilience-metrics.js';
 export { Batched, type BatchedOptions } from './nest/batching/batched.decorator.js';
-export { ResilienceInterceptor } from './nest/inbound/resilience.interceptor.js';
+export * from './nest/inbound/public.js';
 export type { FailedCallInfo } from './nest/methods/fallback-types.js';
 export { ResilienceService } from './nest/resilience.service.js';
 export { ResilientCommand, type RunOptions } from './nest/resilient-command.js';
@@ -78,3 +79,4 @@ export type {
   ServiceOptions,
   TlsOptions,
 } from './services/service-options.js';
+export type { ShutdownOptions } from './shutdown/shutdown-options.js';

@@ -5,15 +5,10 @@ import type {
   GroupOptions,
   SharedCommandOptions,
 } from './options/command-options.js';
+import type { InboundOptions } from './options/inbound-options.js';
 import type { CommandMatcher } from './options/module-settings.js';
 import type { ServicesOptions } from './services/service-options.js';
-
-export interface InboundOptions {
-  /** Honours a caller's `x-request-timeout`, in milliseconds. Default: false. */
-  deadline?: boolean;
-  /** Cancels protected work when the caller hangs up. Default: false. */
-  cancelOnDisconnect?: boolean;
-}
+import type { ShutdownOptions } from './shutdown/shutdown-options.js';
 
 /** What the factory of `forRootAsync` returns. */
 export interface ResilienceOptions extends ServicesOptions, FleetOptions {
@@ -28,8 +23,10 @@ export interface ResilienceOptions extends ServicesOptions, FleetOptions {
    * `currentCall()`, automatic aborts and all that links nested calls. Default: true.
    */
   context?: boolean;
-  /** What a remote caller may cut short. Default: nothing. */
+  /** Deadlines, hang-ups and shedding for the requests that the app serves. Default: all off. */
   inbound?: InboundOptions | false;
+  /** How the app stops. Default: it waits up to 10 s for running work. */
+  shutdown?: ShutdownOptions;
   /** Lets the `chaos` option act. Default: false. */
   allowChaos?: boolean;
   /** Finds the keys that other names in `commands` stand for. Default: only exact keys match. */

@@ -6,8 +6,7 @@ import {
 } from '@nestjs/common';
 import * as v from 'valibot';
 import { CommandRegistry } from './commands/command-registry.js';
-import { Clock, SystemClock } from './engine/clock.js';
-import { Engine } from './engine/engine.js';
+import { Clock, Engine, SystemClock } from './engine/index.js';
 import { fleetProviders } from './fleet/fleet.providers.js';
 import { httpProviders } from './http/http.providers.js';
 import type {
@@ -28,6 +27,7 @@ import { ResilienceService } from './nest/resilience.service.js';
 import { Mistakes } from './options/mistakes.js';
 import { ModuleSettings } from './options/module-settings.js';
 import { flag } from './options/schema-parts.js';
+import { shutdownProviders } from './shutdown/shutdown.providers.js';
 
 function coreProviders(interceptor: boolean): Provider[] {
   return [
@@ -77,6 +77,7 @@ function assemble(definition: DynamicModule, registration: RegistrationOptions):
       ...inboundProviders(interceptor),
       ...batchingProviders,
       ...httpProviders,
+      ...shutdownProviders,
       ...fleetProviders,
       ...(monitoring.providers ?? []),
     ],

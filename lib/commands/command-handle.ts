@@ -1,5 +1,4 @@
-import type { CircuitState } from '../engine/breaker/circuit-breaker.js';
-import type { EffectiveOptions, ForcedState } from '../engine/settings.js';
+import type { CircuitState, EffectiveOptions, ForcedState } from '../engine/index.js';
 import type { PolicyOptions } from '../options/command-options.js';
 import type { Duration } from '../options/schema-parts.js';
 import type { CommandStats } from './command-stats.js';

@@ -1,4 +1,4 @@
-import type { Engine } from '../engine/engine.js';
+import type { Engine } from '../engine/index.js';
 import { ResilienceConfigError } from '../errors.js';
 import { flatten, merge, type FlatOptions } from '../options/flat-options.js';
 import { Mistakes } from '../options/mistakes.js';

@@ -1,12 +1,13 @@
-import type { Command } from '../engine/command.js';
 import {
   Activity,
   COUNTERS,
+  percentile,
   type ActivityName,
+  type Command,
   type CounterName,
+  type Histogram,
   type OutcomeName,
-} from '../engine/counters.js';
-import { percentile, type Histogram } from '../engine/stats/histogram.js';
+} from '../engine/index.js';
 
 type CountName = OutcomeName | 'fallbackSuccess' | 'fallbackFailure';
 

@@ -1,9 +1,13 @@
 import * as v from 'valibot';
-import type { CircuitState } from '../engine/breaker/circuit-breaker.js';
-import { evict } from '../engine/call/cache-place.js';
-import { Command } from '../engine/command.js';
-import type { Engine } from '../engine/engine.js';
-import type { EffectiveOptions, ForcedState, Plan } from '../engine/settings.js';
+import {
+  Command,
+  evict,
+  type CircuitState,
+  type EffectiveOptions,
+  type Engine,
+  type ForcedState,
+  type Plan,
+} from '../engine/index.js';
 import type { PolicyOptions } from '../options/command-options.js';
 import { forcedState, policySchema } from '../options/command-schema.js';
 import { flatten, type FlatOptions } from '../options/flat-options.js';

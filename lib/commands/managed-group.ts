@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { Group } from '../engine/group.js';
-import type { BulkheadLimits } from '../engine/settings.js';
+import { Group, type BulkheadLimits } from '../engine/index.js';
 import { merge, type FlatOptions } from '../options/flat-options.js';
 import type { Mistakes } from '../options/mistakes.js';
 import { resolveLimits } from '../options/resolve-options.js';

@@ -1,5 +1,4 @@
-import type { Clock, Timer } from '../engine/clock.js';
-import type { ForcedState } from '../engine/settings.js';
+import type { Clock, ForcedState, Timer } from '../engine/index.js';
 import type { Layer } from '../options/command-schema.js';
 import { flatten, merge, type FlatOptions } from '../options/flat-options.js';
 

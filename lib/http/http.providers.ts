@@ -1,7 +1,6 @@
 import type { Provider } from '@nestjs/common';
 import { MethodAdapter } from '../nest/methods/method-adapter.js';
 import { ServiceDirectory } from '../services/service-directory.js';
-import { ServiceLifecycle } from '../services/service-lifecycle.js';
 import { HttpServiceHook } from './axios/http-service-hook.js';
 import { ServiceRouter } from './axios/service-router.js';
 import { ClientAdapter } from './client/client-adapter.js';
@@ -12,7 +11,6 @@ export const httpProviders: Provider[] = [
   HttpServiceHook,
   ServiceRouter,
   ServiceDirectory,
-  ServiceLifecycle,
   Connections,
   HeaderHooks,
   { provide: MethodAdapter, useClass: ClientAdapter },

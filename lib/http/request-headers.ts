@@ -1,4 +1,4 @@
-import { DEADLINE_HEADER } from '../nest/inbound/http-response.js';
+import { DEADLINE_HEADER } from '../wire-headers.js';
 import type { Address } from '../services/instance.js';
 import type { HeaderSource, HeaderValues } from '../services/service-options.js';
 

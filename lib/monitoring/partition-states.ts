@@ -1,4 +1,4 @@
-import type { Command } from '../engine/command.js';
+import type { Command } from '../engine/index.js';
 
 interface PartitionStates {
   count: number;

@@ -3,11 +3,14 @@ import { defer, Observable, ReplaySubject, takeUntil } from 'rxjs';
 import type { CommandHandle } from '../commands/command-handle.js';
 import { CommandRegistry } from '../commands/command-registry.js';
 import type { ManagedCommand } from '../commands/managed-command.js';
-import { identityOf } from '../engine/cache/cache-key.js';
-import type { CallContext } from '../engine/context/call-context.js';
-import { callAsPromise } from '../engine/call/create-call.js';
-import type { ResilienceEvent } from '../engine/events.js';
-import type { Invoke, Operation } from '../engine/call/operation.js';
+import {
+  callAsPromise,
+  identityOf,
+  type CallContext,
+  type Invoke,
+  type Operation,
+  type ResilienceEvent,
+} from '../engine/index.js';
 import { asPromise } from './observables/as-promise.js';
 import { callAsObservable } from './observables/call-as-observable.js';
 import { forgiving } from './observables/forgiving.js';

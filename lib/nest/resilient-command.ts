@@ -1,5 +1,5 @@
 import type { Observable } from 'rxjs';
-import type { CallContext } from '../engine/context/call-context.js';
+import type { CallContext } from '../engine/index.js';
 import type { PolicyOptions } from '../options/command-options.js';
 
 export type Answer<T> = T | PromiseLike<T> | Observable<T>;

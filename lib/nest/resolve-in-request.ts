@@ -1,6 +1,6 @@
 import type { Type } from '@nestjs/common';
 import { ContextIdFactory, type ContextId, type ModuleRef } from '@nestjs/core';
-import { scopes } from '../engine/context/scope.js';
+import { scopes } from '../engine/index.js';
 
 function contextIdOf(payload: object, moduleRef: ModuleRef): ContextId {
   const id = ContextIdFactory.getByRequest(payload);

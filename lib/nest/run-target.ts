@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import type { CommandRegistry } from '../commands/command-registry.js';
 import type { ManagedCommand } from '../commands/managed-command.js';
-import type { CallOverrides } from '../engine/call/operation.js';
+import type { CallOverrides } from '../engine/index.js';
 import { policyEntries, timeout } from '../options/command-schema.js';
 import { flatten } from '../options/flat-options.js';
 import { parseOrThrow } from '../options/mistakes.js';

@@ -1,4 +1,4 @@
-import type { ErrorClass, ErrorPredicate, ForcedState, KeyFunction } from '../engine/settings.js';
+import type { ErrorClass, ErrorPredicate, ForcedState, KeyFunction } from '../engine/index.js';
 import type { Duration, Numeric } from './schema-parts.js';
 
 // oxlint-disable-next-line typescript/no-explicit-any -- users annotate it with their own types

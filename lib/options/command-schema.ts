@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import type { ErrorClass, ErrorPredicate, KeyFunction } from '../engine/settings.js';
+import type { ErrorClass, ErrorPredicate, KeyFunction } from '../engine/index.js';
 import type { FallbackFunction } from './command-options.js';
 import {
   callback,

@@ -1,14 +1,20 @@
 import * as v from 'valibot';
 import { groupSchema, keyedSchema, sharedSchema, type Layer } from './command-schema.js';
+import { inboundSchema, resolveInbound, type InboundSettings } from './inbound-options.js';
 import type { Mistakes } from './mistakes.js';
 import { NEEDS_REQUEST_SCOPE } from './check-combination.js';
-import { byName, callback, flag, orOff, section } from './schema-parts.js';
+import { byName, callback, flag, section } from './schema-parts.js';
 
 /** Gives the keys that a name in `commands` stands for, when it is not a key itself. */
 export type CommandMatcher = (name: string, keys: readonly string[]) => string[];
 
 /** Features that check their own options. */
-const FEATURES = { services: v.unknown(), discovery: v.unknown(), fleet: v.unknown() };
+const FEATURES = {
+  services: v.unknown(),
+  discovery: v.unknown(),
+  fleet: v.unknown(),
+  shutdown: v.unknown(),
+};
 const besideTheFactory = v.never(
   'must stand beside the factory, since it decides what gets registered',
 );
@@ -18,7 +24,7 @@ const moduleSchema = section({
   commands: byName(keyedSchema),
   groups: byName(groupSchema),
   context: flag,
-  inbound: orOff(section({ deadline: flag, cancelOnDisconnect: flag })),
+  inbound: inboundSchema,
   allowChaos: flag,
   matchCommand: callback<CommandMatcher>(),
   interceptor: besideTheFactory,
@@ -33,7 +39,7 @@ export class ModuleSettings {
   readonly groups: ReadonlyMap<string, Layer>;
   readonly context: boolean;
   readonly hasRequestScope: boolean;
-  readonly inbound: { readonly deadline: boolean; readonly cancelOnDisconnect: boolean };
+  readonly inbound: InboundSettings;
   readonly allowChaos: boolean;
   readonly matchCommand: CommandMatcher | undefined;
   /** As the user gave them: each feature checks its own, into the same `Mistakes`. */
@@ -45,16 +51,13 @@ export class ModuleSettings {
     mistakes: Mistakes,
   ) {
     const parsed = mistakes.parse('ResilienceModule', moduleSchema, options ?? {}) ?? {};
-    const inbound = parsed.inbound || {};
+    const inbound = resolveInbound(parsed.inbound);
     this.defaults = parsed.defaults;
     this.commands = new Map(Object.entries(parsed.commands ?? {}));
     this.groups = new Map(Object.entries(parsed.groups ?? {}));
     this.context = parsed.context ?? true;
     this.hasRequestScope = this.context && interceptor;
-    this.inbound = {
-      deadline: inbound.deadline ?? false,
-      cancelOnDisconnect: inbound.cancelOnDisconnect ?? false,
-    };
+    this.inbound = inbound;
     this.allowChaos = parsed.allowChaos ?? false;
     this.matchCommand = parsed.matchCommand;
     this.unchecked = options ?? {};

@@ -1,4 +1,4 @@
-import type { BreakerSettings, BulkheadLimits, EffectiveOptions } from '../engine/settings.js';
+import type { BreakerSettings, BulkheadLimits, EffectiveOptions } from '../engine/index.js';
 import type { FlatOptions } from './flat-options.js';
 
 export const DEFAULT_TIMEOUT = 1000;

@@ -1,6 +1,5 @@
 import { context, SpanStatusCode, trace, type Span, type Tracer } from '@opentelemetry/api';
-import type { OutcomeName } from '../engine/counters.js';
-import type { CallTrace } from '../engine/engine.js';
+import type { CallTrace, OutcomeName } from '../engine/index.js';
 
 const FAULTS: readonly OutcomeName[] = ['failure', 'timeout', 'shortCircuited', 'rejected'];
 

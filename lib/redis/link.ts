@@ -1,6 +1,6 @@
 import type { Cluster, Redis } from 'ioredis';
 import { AsyncResource } from 'node:async_hooks';
-import { SystemClock, type Timer } from '../engine/clock.js';
+import { SystemClock, type Timer } from '../engine/index.js';
 import { PATIENCE, type Reply, type Topics } from './exchange.js';
 import { keysOf, VERSION } from './format.js';
 import type { Replica } from './replica.js';

@@ -1,7 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Clock } from '../engine/clock.js';
-import type { Engine } from '../engine/engine.js';
-import type { Log } from '../engine/throttled-log.js';
+import type { Clock, Engine, Log } from '../engine/index.js';
 import { RedisTime } from './redis-time.js';
 
 /** This application as a member of its fleet: what all parts of the exchange need to know. */

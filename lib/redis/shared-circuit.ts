@@ -1,7 +1,10 @@
-import type { CircuitBreaker } from '../engine/breaker/circuit-breaker.js';
-import type { Command } from '../engine/command.js';
-import { Activity, Outcome } from '../engine/counters.js';
-import type { BreakerSettings } from '../engine/settings.js';
+import {
+  Activity,
+  Outcome,
+  type BreakerSettings,
+  type CircuitBreaker,
+  type Command,
+} from '../engine/index.js';
 import { TURN, type TrialAnswer, type TrialClaim, type Verdict } from './exchange.js';
 import type { StoredCircuit, StoredCounts } from './format.js';
 import type { Replica } from './replica.js';

@@ -1,6 +1,5 @@
 import type { CommandRegistry } from '../commands/command-registry.js';
-import type { CircuitBreaker } from '../engine/breaker/circuit-breaker.js';
-import type { Command } from '../engine/command.js';
+import type { CircuitBreaker, Command } from '../engine/index.js';
 import type { CircuitsReply, CircuitsRequest, Exchange, Topic } from './exchange.js';
 import { circuitSchema, readEntry, type StoredCircuit } from './format.js';
 import type { Replica } from './replica.js';

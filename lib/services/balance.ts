@@ -1,8 +1,10 @@
-import type { Timer } from '../engine/clock.js';
-import { Activity } from '../engine/counters.js';
-import type { RunningAttempt } from '../engine/context/scope.js';
-import { hadFairChance } from '../engine/timeout/cut.js';
-import { withoutStack } from '../engine/errors/without-stack.js';
+import {
+  Activity,
+  hadFairChance,
+  withoutStack,
+  type RunningAttempt,
+  type Timer,
+} from '../engine/index.js';
 import { NoInstanceError } from '../errors.js';
 import type { Address, Instance } from './instance.js';
 import type { Service } from './service.js';

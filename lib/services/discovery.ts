@@ -1,5 +1,4 @@
-import type { Clock } from '../engine/clock.js';
-import type { Log } from '../engine/throttled-log.js';
+import type { Clock, Log } from '../engine/index.js';
 
 export interface DiscoveryHost {
   readonly clock: Clock;

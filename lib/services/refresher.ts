@@ -1,5 +1,5 @@
 import { AsyncResource } from 'node:async_hooks';
-import type { Clock, Timer } from '../engine/clock.js';
+import type { Clock, Timer } from '../engine/index.js';
 import type { InstanceSource } from './instance-source.js';
 import type { Address } from './instance.js';
 

@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { Engine } from '../engine/engine.js';
+import { Engine } from '../engine/index.js';
 import { Mistakes } from '../options/mistakes.js';
 import { ModuleSettings } from '../options/module-settings.js';
 import { suggest } from '../options/nearest.js';

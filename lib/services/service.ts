@@ -1,9 +1,11 @@
-import type { Clock } from '../engine/clock.js';
-import { errorClassOf } from '../engine/errors/describe-error.js';
-import type { Engine } from '../engine/engine.js';
-import { Budget } from '../engine/retry/budget.js';
-import { ThrottledLog } from '../engine/throttled-log.js';
-import type { Watchdog } from '../engine/timeout/watchdog.js';
+import {
+  Budget,
+  errorClassOf,
+  ThrottledLog,
+  type Clock,
+  type Engine,
+  type Watchdog,
+} from '../engine/index.js';
 import { Balancer } from './balancer.js';
 import type { InstanceSource } from './instance-source.js';
 import {

@@ -1,4 +1,4 @@
-import { realErrorOf } from '../engine/errors/mapped-errors.js';
+import { realErrorOf } from '../engine/index.js';
 import { RemoteCallError } from '../errors.js';
 import type { RetryOptions } from '../options/command-options.js';
 import type { ServiceOptions } from '../services/service-options.js';

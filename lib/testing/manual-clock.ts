@@ -1,6 +1,6 @@
 import { AsyncResource } from 'node:async_hooks';
 import { setImmediate } from 'node:timers';
-import { Clock, type Timer } from '../engine/clock.js';
+import { Clock, type Timer } from '../engine/index.js';
 import { parseOrThrow } from '../options/mistakes.js';
 import { durationOrZero, type Duration } from '../options/schema-parts.js';
 

@@ -1,5 +1,5 @@
 import { Module, type DynamicModule } from '@nestjs/common';
-import { Clock } from '../engine/clock.js';
+import { Clock } from '../engine/index.js';
 import type { ResilienceModuleOptions } from '../module-options.js';
 import { ResilienceModule } from '../resilience.module.js';
 import { ManualClock } from './manual-clock.js';

@@ -1,8 +1,11 @@
 import type { NestedCall } from './interruption.js';
+import type { PriorityName } from '../priority.js';
 import { BY_CALLER } from '../timeout/cut.js';
 
 /** One inbound request or message, as the calls made for it see it. */
 export abstract class InboundRequest {
+  /** Orders the queues that its calls meet. */
+  priority: PriorityName = 'normal';
   private values: Map<object, unknown> | undefined = undefined;
 
   /** @param payload What Nest injects as `REQUEST`, if this transport shows it. */

@@ -2,6 +2,7 @@ import { HttpException } from '@nestjs/common';
 import {
   BulkheadFullError,
   CircuitOpenError,
+  OverloadedError,
   RateLimitedError,
   RemoteCallError,
 } from '../../errors.js';
@@ -86,6 +87,12 @@ function upstreamStatusOf(error: Fields): number | undefined {
   return payloadStatusIn(error) ?? payloadStatusIn(fieldsOf(error.error));
 }
 
+/** The status that a dependency answered with, or its HTTP equivalent, if the error carries one. */
+export function answeredStatusOf(thrown: unknown): number | undefined {
+  const error = fieldsOf(realErrorOf(thrown));
+  return error && ownStatusOf(error) === undefined ? upstreamStatusOf(error) : undefined;
+}
+
 function isClientStatus(status: number | undefined): boolean {
   return status !== undefined && status >= 400 && status < 500;
 }
@@ -107,6 +114,7 @@ export function isRefusal(error: unknown): boolean {
   return (
     error instanceof CircuitOpenError ||
     error instanceof BulkheadFullError ||
+    error instanceof OverloadedError ||
     error instanceof RateLimitedError
   );
 }

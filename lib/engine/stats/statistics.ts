@@ -7,6 +7,8 @@ import { RollingHistogram } from './rolling-histogram.js';
 import { Timeline } from './timeline.js';
 
 export const DEFAULT_WINDOW = 10_000;
+/** Causes become metric labels, so their number is bounded. */
+const MAX_CAUSES = 20;
 const KEPT_CHANGES = 10;
 const MIN_P95_SAMPLES = 20;
 
@@ -25,6 +27,10 @@ export class Statistics {
   /** Bodies still running after their call ended. */
   overdue: number = 0;
   lastErrorClass: string | undefined = undefined;
+  /** A status, or a code such as `ECONNREFUSED`. */
+  lastErrorCause: string | undefined = undefined;
+  /** Calls that ended in an error since the boot, by cause. An upstream's 4xx is here too. */
+  readonly causes = new Map<string, number>();
   /** On the clock's `now()` scale. */
   lastErrorAt: number = NaN;
   /** The latest, oldest first. */
@@ -54,6 +60,12 @@ export class Statistics {
       this.delayed.total.record(total, now);
     }
     for (let index = 0; index < this.taps.length; index++) this.taps[index]!(outcome, total, ran);
+  }
+
+  countCause(cause: string): void {
+    const { causes } = this;
+    const name = causes.has(cause) || causes.size < MAX_CAUSES ? cause : 'other';
+    causes.set(name, (causes.get(name) ?? 0) + 1);
   }
 
   /** A failed trial replaces the one before it, so that a long outage keeps its first cause. */

@@ -1,11 +1,11 @@
 import type { AxiosAdapter, AxiosError, AxiosResponse, InternalAxiosRequestConfig } from 'axios';
 import type { Agent } from 'node:https';
 import { Stream, type Readable } from 'node:stream';
-import type { RunningAttempt } from '../../engine/context/scope.js';
+import type { RunningAttempt } from '../../engine/index.js';
 import type { BalancedRequest, Delivery, Ending } from '../../services/balance.js';
 import { urlOf, type Address } from '../../services/instance.js';
 import type { Service } from '../../services/service.js';
-import { DEADLINE_HEADER } from '../../nest/inbound/http-response.js';
+import { DEADLINE_HEADER } from '../../wire-headers.js';
 import { headersFor, type RequestHeaders } from '../request-headers.js';
 import { ConnectionWatch } from './connection-watch.js';
 

@@ -2,7 +2,7 @@ import { HttpService } from '@nestjs/axios';
 import { Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
 import { LazyModuleLoader, ModulesContainer } from '@nestjs/core';
 import type { AxiosInstance, AxiosRequestConfig, AxiosResponse } from 'axios';
-import { scopes } from '../../engine/context/scope.js';
+import { scopes } from '../../engine/index.js';
 import { facadeOf, type Send } from './axios-facade.js';
 import { tieRequest } from './tie-request.js';
 

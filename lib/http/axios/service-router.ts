@@ -9,7 +9,7 @@ import type {
   InternalAxiosRequestConfig,
 } from 'axios';
 import { CommandRegistry } from '../../commands/command-registry.js';
-import { scopes, type RunningAttempt } from '../../engine/context/scope.js';
+import { scopes, type RunningAttempt } from '../../engine/index.js';
 import { balance } from '../../services/balance.js';
 import { basicAuthIn } from '../../services/instance.js';
 import { ServiceDirectory } from '../../services/service-directory.js';

@@ -1,6 +1,6 @@
 import type { AxiosRequestConfig, AxiosResponse, GenericAbortSignal } from 'axios';
 import { finished, Readable } from 'node:stream';
-import type { Interruption } from '../../engine/context/interruption.js';
+import type { Interruption } from '../../engine/index.js';
 
 /** Passes the caller's own abort on. Returns what stops that. */
 function follow(signal: GenericAbortSignal | undefined, controller: AbortController): () => void {

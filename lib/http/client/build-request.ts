@@ -1,6 +1,6 @@
 import { Stream } from 'node:stream';
 import type { HeaderValues } from '../../services/service-options.js';
-import { DEADLINE_HEADER } from '../../nest/inbound/http-response.js';
+import { DEADLINE_HEADER } from '../../wire-headers.js';
 import { setHeader, type RequestHeaders } from '../request-headers.js';
 import type { Parameter, Route } from './route.js';
 import { encodePairs, unsendable } from './unsendable.js';

@@ -1,6 +1,6 @@
 import { Injectable, Scope, type Type } from '@nestjs/common';
 import { ModuleRef, ModulesContainer } from '@nestjs/core';
-import type { Fallback } from '../../engine/call/operation.js';
+import type { Fallback } from '../../engine/index.js';
 import { AppClasses } from '../../nest/app-classes.js';
 import { argumentsThenError, declaredCount } from '../../nest/methods/choose-fallback.js';
 import type { Adaptation, MethodAdapter } from '../../nest/methods/method-adapter.js';

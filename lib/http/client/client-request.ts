@@ -1,5 +1,5 @@
 import type { Dispatcher } from 'undici';
-import type { WorkingAttempt } from '../../engine/call/operation.js';
+import type { WorkingAttempt } from '../../engine/index.js';
 import type { BalancedRequest } from '../../services/balance.js';
 import type { Address } from '../../services/instance.js';
 import type { Service } from '../../services/service.js';

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Dispatcher } from 'undici';
-import type { Interruption } from '../../engine/context/interruption.js';
+import type { Interruption } from '../../engine/index.js';
 import { connectTimeout, type Delivery, type Ending } from '../../services/balance.js';
 
 const RESETS = ['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET', 'UND_ERR_RES_CONTENT_LENGTH_MISMATCH'];

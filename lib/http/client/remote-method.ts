@@ -1,7 +1,4 @@
-import { errorClassOf } from '../../engine/errors/describe-error.js';
-import { standIn } from '../../engine/errors/mapped-errors.js';
-import type { WorkingAttempt } from '../../engine/call/operation.js';
-import { parseRetryAfter } from '../../engine/retry/backoff.js';
+import { errorClassOf, parseRetryAfter, standIn, type WorkingAttempt } from '../../engine/index.js';
 import { RemoteCallError, type RemoteFailure } from '../../errors.js';
 import { balance } from '../../services/balance.js';
 import type { ServiceDirectory } from '../../services/service-directory.js';

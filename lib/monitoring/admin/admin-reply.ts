@@ -1,5 +1,4 @@
-import type { CircuitState } from '../../engine/breaker/circuit-breaker.js';
-import type { ForcedState } from '../../engine/settings.js';
+import type { CircuitState, ForcedState } from '../../engine/index.js';
 
 export type AdminAction = 'force' | 'release' | 'reset' | 'configure' | 'clear';
 

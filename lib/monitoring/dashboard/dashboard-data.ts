@@ -1,7 +1,7 @@
 import type { Provider } from '@nestjs/common';
 import { posix } from 'node:path';
 import { CommandRegistry } from '../../commands/command-registry.js';
-import { Clock } from '../../engine/clock.js';
+import { Clock } from '../../engine/index.js';
 import type { Endpoint } from '../endpoints.js';
 import { FleetView } from '../snapshot/fleet-view.js';
 import { mergeReplicas, type MergedSnapshot } from '../snapshot/merge.js';

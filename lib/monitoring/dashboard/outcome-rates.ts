@@ -1,4 +1,4 @@
-import { OUTCOMES } from '../../engine/counters.js';
+import { OUTCOMES } from '../../engine/index.js';
 import type { CommandSnapshot, Counts } from '../snapshot/snapshot.js';
 import { sum } from '../sum.js';
 

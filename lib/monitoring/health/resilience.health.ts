@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { HealthIndicatorService, type HealthIndicatorResult } from '@nestjs/terminus';
 import { CommandRegistry } from '../../commands/command-registry.js';
-import type { Command } from '../../engine/command.js';
+import type { Command } from '../../engine/index.js';
 import { partitionStates } from '../partition-states.js';
 
 function failsReadiness({ state, forced, plan }: Command): boolean {

@@ -1,6 +1,6 @@
 import { ServiceUnavailableException } from '@nestjs/common';
 import type { ServerResponse } from 'node:http';
-import type { Clock, Timer } from '../../engine/clock.js';
+import type { Clock, Timer } from '../../engine/index.js';
 import { takeOver, type PlatformResponse } from '../platform.js';
 
 const INTERVAL = 500;

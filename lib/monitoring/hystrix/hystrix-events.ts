@@ -1,6 +1,9 @@
-import type { CounterName } from '../../engine/counters.js';
-import { percentile, type Histogram } from '../../engine/stats/histogram.js';
-import { DEFAULT_WINDOW } from '../../engine/stats/statistics.js';
+import {
+  DEFAULT_WINDOW,
+  percentile,
+  type CounterName,
+  type Histogram,
+} from '../../engine/index.js';
 import { groupBy, type Merged, type MergedSnapshot } from '../snapshot/merge.js';
 import type { CommandSnapshot, GroupSnapshot } from '../snapshot/snapshot.js';
 import { sum } from '../sum.js';

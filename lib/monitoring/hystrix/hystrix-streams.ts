@@ -1,5 +1,5 @@
 import { Injectable, type OnModuleDestroy } from '@nestjs/common';
-import { Clock } from '../../engine/clock.js';
+import { Clock } from '../../engine/index.js';
 import { FleetView, type ReplicaSnapshot } from '../snapshot/fleet-view.js';
 import { mergeReplicas } from '../snapshot/merge.js';
 import { Broadcast } from './broadcast.js';

@@ -1,4 +1,4 @@
-import { COUNTERS, OUTCOMES, type CounterName } from '../../engine/counters.js';
+import { COUNTERS, OUTCOMES, type CounterName } from '../../engine/index.js';
 import { mergeServices } from '../snapshot/merge.js';
 import type {
   CommandSnapshot,

@@ -1,7 +1,5 @@
 import type { ManagedCommand } from '../../commands/managed-command.js';
-import { COUNTERS, OUTCOMES } from '../../engine/counters.js';
-import type { EffectiveOptions } from '../../engine/settings.js';
-import type { Timeline } from '../../engine/stats/timeline.js';
+import { COUNTERS, OUTCOMES, type EffectiveOptions, type Timeline } from '../../engine/index.js';
 import { partitionStates } from '../partition-states.js';
 import type { CommandSnapshot, Counts } from './snapshot.js';
 

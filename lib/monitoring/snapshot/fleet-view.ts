@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { Clock } from '../../engine/clock.js';
+import { Clock } from '../../engine/index.js';
 import type { Snapshot } from './snapshot.js';
 import { Snapshots } from './snapshots.js';
 

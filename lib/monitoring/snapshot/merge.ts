@@ -1,6 +1,4 @@
-import type { CircuitState } from '../../engine/breaker/circuit-breaker.js';
-import { COUNTERS, OUTCOMES } from '../../engine/counters.js';
-import { mergeHistograms } from '../../engine/stats/histogram.js';
+import { COUNTERS, mergeHistograms, OUTCOMES, type CircuitState } from '../../engine/index.js';
 import { sum } from '../sum.js';
 import type { ReplicaSnapshot } from './fleet-view.js';
 import type {

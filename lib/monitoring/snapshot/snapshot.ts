@@ -1,7 +1,11 @@
 import * as v from 'valibot';
-import { COUNTERS, OUTCOMES } from '../../engine/counters.js';
-import { BUCKET_COUNT, type Histogram } from '../../engine/stats/histogram.js';
-import { SLOT_COUNT } from '../../engine/stats/timeline.js';
+import {
+  BUCKET_COUNT,
+  COUNTERS,
+  OUTCOMES,
+  SLOT_COUNT,
+  type Histogram,
+} from '../../engine/index.js';
 
 const amount = v.pipe(v.number(), v.finite(), v.minValue(0));
 const state = v.picklist(['closed', 'open', 'half-open']);

@@ -1,7 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { CommandRegistry } from '../../commands/command-registry.js';
-import { Clock } from '../../engine/clock.js';
-import type { Group } from '../../engine/group.js';
+import { Clock, type Group } from '../../engine/index.js';
 import { ServiceDirectory } from '../../services/service-directory.js';
 import type { ServiceStatus } from '../../services/service.js';
 import { describeCommand } from './describe-command.js';

@@ -3,7 +3,7 @@ import { Injectable, type Type } from '@nestjs/common';
 import { MetadataScanner } from '@nestjs/core';
 import { Observable } from 'rxjs';
 import type { InferOutput } from 'valibot';
-import { Engine } from '../../engine/engine.js';
+import { Engine } from '../../engine/index.js';
 import { NEEDS_REQUEST_SCOPE } from '../../options/check-combination.js';
 import { Mistakes } from '../../options/mistakes.js';
 import { ModuleSettings } from '../../options/module-settings.js';

@@ -1,13 +1,17 @@
 import type { AsyncResource } from 'node:async_hooks';
-import { AttemptContext } from '../../engine/context/call-context.js';
-import type { Command } from '../../engine/command.js';
-import { Activity } from '../../engine/counters.js';
-import type { Engine } from '../../engine/engine.js';
-import { InboundRequest } from '../../engine/context/inbound-request.js';
-import { Interruption, type ErrorLabel } from '../../engine/context/interruption.js';
-import { scopes, type RunningAttempt } from '../../engine/context/scope.js';
-import { SharedScope } from '../../engine/context/shared-scope.js';
-import type { Cut } from '../../engine/timeout/cut.js';
+import {
+  Activity,
+  AttemptContext,
+  InboundRequest,
+  Interruption,
+  scopes,
+  SharedScope,
+  type Command,
+  type Cut,
+  type Engine,
+  type ErrorLabel,
+  type RunningAttempt,
+} from '../../engine/index.js';
 import { asPromise } from '../observables/as-promise.js';
 import { callList, checkResults } from './batched-method.js';
 import type { SentBatch, Waiter } from './waiter.js';

@@ -1,6 +1,5 @@
 import DataLoader from 'dataloader';
-import type { Timer } from '../../engine/clock.js';
-import { scopes } from '../../engine/context/scope.js';
+import { scopes, type Timer } from '../../engine/index.js';
 import type { Binding } from '../methods/runtime-slot.js';
 import { Batch, type BatchPlan } from './batch.js';
 import { Waiter } from './waiter.js';

@@ -1,14 +1,18 @@
-import type { Timer } from '../../engine/clock.js';
-import type { Cohort } from '../../engine/cohort.js';
-import { Outcome } from '../../engine/counters.js';
-import type { ErrorLabel, NestedCall } from '../../engine/context/interruption.js';
-import type { Settle } from '../../engine/call/operation.js';
-import type { Scope } from '../../engine/context/scope.js';
-import type { SharingCall } from '../../engine/context/shared-scope.js';
-import type { Engine } from '../../engine/engine.js';
-import { Ties } from '../../engine/call/ties.js';
-import { BY_CALLER, type Cut } from '../../engine/timeout/cut.js';
-import { withoutStack } from '../../engine/errors/without-stack.js';
+import {
+  BY_CALLER,
+  Outcome,
+  Ties,
+  withoutStack,
+  type Cohort,
+  type Cut,
+  type Engine,
+  type ErrorLabel,
+  type NestedCall,
+  type Scope,
+  type Settle,
+  type SharingCall,
+  type Timer,
+} from '../../engine/index.js';
 import { CallCancelledError, CommandTimeoutError } from '../../errors.js';
 
 /** A batch that has been sent, as the calls in it see it. */

@@ -1,6 +1,4 @@
-import { InboundRequest } from '../../engine/context/inbound-request.js';
-import { isThenable } from '../../engine/call/operation.js';
-import { scopes, type Scope } from '../../engine/context/scope.js';
+import { InboundRequest, isThenable, scopes, type Scope } from '../../engine/index.js';
 import { forbidCachingIf, type RawResponse } from './http-response.js';
 import { resolverError } from './transport-errors.js';
 

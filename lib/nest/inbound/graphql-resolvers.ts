@@ -1,7 +1,7 @@
 import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
 import type { GraphQLFieldResolver, GraphQLResolveInfo, GraphQLSchema } from 'graphql';
-import { Engine } from '../../engine/engine.js';
+import { Engine } from '../../engine/index.js';
 import { ModuleSettings } from '../../options/module-settings.js';
 import { GraphqlOperation, type CacheHints } from './graphql-operation.js';
 import { forbidCachingIfAnyFallback, httpCallerOf, rawResponseOf } from './http-response.js';

@@ -1,5 +1,5 @@
 import { HttpException } from '@nestjs/common';
-import { withoutCredentials } from '../../engine/errors/escaped-errors.js';
+import { withoutCredentials } from '../../engine/index.js';
 import { ResilienceError } from '../../errors.js';
 import {
   forbidCachingIf,

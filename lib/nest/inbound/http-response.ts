@@ -1,12 +1,9 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Http2Stream } from 'node:http2';
-import type { Clock } from '../../engine/clock.js';
-import type { Engine } from '../../engine/engine.js';
-import { Caller, type InboundRequest } from '../../engine/context/inbound-request.js';
+import { Caller, type Clock, type Engine, type InboundRequest } from '../../engine/index.js';
 import { CircuitOpenError, RateLimitedError } from '../../errors.js';
 import type { ModuleSettings } from '../../options/module-settings.js';
-
-export const DEADLINE_HEADER = 'x-request-timeout';
+import { DEADLINE_HEADER } from '../../wire-headers.js';
 
 /** Node's own response. It has a `stream` under HTTP/2. */
 export type RawResponse = ServerResponse & { readonly stream?: Http2Stream };

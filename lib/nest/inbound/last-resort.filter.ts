@@ -1,7 +1,7 @@
 import { Catch, type ArgumentsHost, type ExceptionFilter, type Type } from '@nestjs/common';
 import { BaseExceptionFilter, HttpAdapterHost } from '@nestjs/core';
 import { throwError } from 'rxjs';
-import { withoutCredentials } from '../../engine/errors/escaped-errors.js';
+import { withoutCredentials } from '../../engine/index.js';
 import { ResilienceError } from '../../errors.js';
 import { rawResponseOf, setRetryAfter } from './http-response.js';
 import { errorPayload, sendToSocket } from './transport-errors.js';

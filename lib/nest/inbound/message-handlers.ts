@@ -10,7 +10,7 @@ import {
 import { EXCEPTION_FILTERS_METADATA } from '@nestjs/common/constants.js';
 import { HttpAdapterHost, MetadataScanner, ModulesContainer } from '@nestjs/core';
 import type { Observable } from 'rxjs';
-import { Engine } from '../../engine/engine.js';
+import { Engine } from '../../engine/index.js';
 import { ModuleSettings } from '../../options/module-settings.js';
 import { addInterceptor } from '../methods/add-interceptor.js';
 import { handlerOf, traitsOf } from '../methods/handler-traits.js';

@@ -1,7 +1,5 @@
 import type { ArgumentsHost } from '@nestjs/common';
-import type { Clock } from '../../engine/clock.js';
-import { withoutCredentials } from '../../engine/errors/escaped-errors.js';
-import { Caller } from '../../engine/context/inbound-request.js';
+import { Caller, withoutCredentials, type Clock } from '../../engine/index.js';
 import { ResilienceError } from '../../errors.js';
 import type { ModuleSettings } from '../../options/module-settings.js';
 import { grpcCallIn } from './grpc-call.js';

@@ -5,8 +5,7 @@ import {
   type NestInterceptor,
 } from '@nestjs/common';
 import { catchError, throwError, type Observable } from 'rxjs';
-import { Engine } from '../../engine/engine.js';
-import { withoutCredentials } from '../../engine/errors/escaped-errors.js';
+import { Engine, withoutCredentials } from '../../engine/index.js';
 import { ModuleSettings } from '../../options/module-settings.js';
 import { HttpRequest } from './http-request.js';
 import {

@@ -1,7 +1,6 @@
 import type { CallHandler } from '@nestjs/common';
 import { Observable, type Subscription } from 'rxjs';
-import { InboundRequest, type Caller } from '../../engine/context/inbound-request.js';
-import { Scope, scopes } from '../../engine/context/scope.js';
+import { InboundRequest, Scope, scopes, type Caller } from '../../engine/index.js';
 
 export function requestScope(request: InboundRequest, caller: Caller | undefined): Scope {
   return new Scope(undefined, undefined, undefined, request, caller);

@@ -1,6 +1,5 @@
 import { IntrinsicException, type ArgumentsHost } from '@nestjs/common';
-import { withoutCredentials } from '../../engine/errors/escaped-errors.js';
-import { withoutStack } from '../../engine/errors/without-stack.js';
+import { withoutCredentials, withoutStack } from '../../engine/index.js';
 import { ResilienceError, type ResilienceErrorCode } from '../../errors.js';
 import { grpcCallIn } from './grpc-call.js';
 
@@ -13,6 +12,7 @@ const GRPC_STATUSES: Record<ResilienceErrorCode, number> = {
   RATE_LIMITED: GRPC.RESOURCE_EXHAUSTED,
   CANCELLED: GRPC.CANCELLED,
   NO_INSTANCE: GRPC.UNAVAILABLE,
+  OVERLOADED: GRPC.UNAVAILABLE,
   REMOTE_ERROR: GRPC.UNAVAILABLE,
 };
 

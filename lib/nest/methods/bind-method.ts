@@ -1,7 +1,6 @@
 import { catchError, isObservable, throwError } from 'rxjs';
 import type { ManagedCommand } from '../../commands/managed-command.js';
-import { withoutCredentials } from '../../engine/errors/escaped-errors.js';
-import type { Operation } from '../../engine/call/operation.js';
+import { withoutCredentials, type Operation } from '../../engine/index.js';
 import type { ReturnKind } from '../../options/command-options.js';
 import type { FlatOptions } from '../../options/flat-options.js';
 import { invokeBody } from './invoke-body.js';

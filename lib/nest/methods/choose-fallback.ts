@@ -1,4 +1,4 @@
-import type { Fallback } from '../../engine/call/operation.js';
+import type { Fallback } from '../../engine/index.js';
 import type { FlatOptions } from '../../options/flat-options.js';
 import type { MethodDescription } from './describe-method.js';
 import type { Method } from './runtime-slot.js';

@@ -1,6 +1,5 @@
 import { isObservable, of } from 'rxjs';
-import type { Command } from '../../engine/command.js';
-import type { Invoke } from '../../engine/call/operation.js';
+import type { Command, Invoke } from '../../engine/index.js';
 import { asPromise } from '../observables/as-promise.js';
 import type { MethodDescription } from './describe-method.js';
 

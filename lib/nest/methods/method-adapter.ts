@@ -1,5 +1,5 @@
 import type { Type } from '@nestjs/common';
-import type { Fallback, Invoke } from '../../engine/call/operation.js';
+import type { Fallback, Invoke } from '../../engine/index.js';
 import type { Layer } from '../../options/command-schema.js';
 import type { Mistakes } from '../../options/mistakes.js';
 import type { ReturnKind } from '../../options/command-options.js';

@@ -1,6 +1,4 @@
-import type { Command } from '../../engine/command.js';
-import { callAsPromise } from '../../engine/call/create-call.js';
-import type { Operation } from '../../engine/call/operation.js';
+import { callAsPromise, type Command, type Operation } from '../../engine/index.js';
 import type { ReturnKind } from '../../options/command-options.js';
 import { asPromise } from '../observables/as-promise.js';
 import { callAsObservable } from '../observables/call-as-observable.js';

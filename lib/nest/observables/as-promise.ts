@@ -1,5 +1,5 @@
 import { isObservable, lastValueFrom, Observable, takeUntil } from 'rxjs';
-import type { WorkingAttempt } from '../../engine/call/operation.js';
+import type { WorkingAttempt } from '../../engine/index.js';
 
 /** Where a Promise is owed, an Observable gives its last value, as it would from a Nest handler. */
 export function asPromise(

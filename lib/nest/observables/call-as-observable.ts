@@ -1,9 +1,12 @@
 import { AsyncResource, executionAsyncId } from 'node:async_hooks';
 import { isObservable, map, Observable, toArray, type Observer, type Subscriber } from 'rxjs';
-import type { Command } from '../../engine/command.js';
-import { createCall } from '../../engine/call/create-call.js';
-import type { Operation, WorkingAttempt } from '../../engine/call/operation.js';
-import { SharedRun } from '../../engine/call/shared-run.js';
+import {
+  createCall,
+  SharedRun,
+  type Command,
+  type Operation,
+  type WorkingAttempt,
+} from '../../engine/index.js';
 import { asPromise } from './as-promise.js';
 import { Opening } from './opening.js';
 

@@ -1,8 +1,13 @@
 import { defer, finalize, isObservable, type Observable } from 'rxjs';
-import { Admission } from '../../engine/call/admission.js';
-import type { Command } from '../../engine/command.js';
-import { Execution } from '../../engine/call/execution.js';
-import type { Invoke, Operation, Settle, WorkingAttempt } from '../../engine/call/operation.js';
+import {
+  Admission,
+  Execution,
+  type Command,
+  type Invoke,
+  type Operation,
+  type Settle,
+  type WorkingAttempt,
+} from '../../engine/index.js';
 import type { ReturnKind } from '../../options/command-options.js';
 import { asPromise } from './as-promise.js';
 import { callAsObservable } from './call-as-observable.js';

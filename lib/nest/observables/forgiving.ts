@@ -1,5 +1,5 @@
 import { Observable, Subscriber, type Observer, type Operator, type Subscription } from 'rxjs';
-import type { Engine } from '../../engine/engine.js';
+import type { Engine } from '../../engine/index.js';
 
 /** RxJS rethrows a subscriber's error from a timer, which would end the process. */
 class ForgivingObservable<T> extends Observable<T> {

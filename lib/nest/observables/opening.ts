@@ -1,6 +1,5 @@
 import { Subscriber, type Observable, type Observer } from 'rxjs';
-import type { Settle, WorkingAttempt } from '../../engine/call/operation.js';
-import { detached } from '../../engine/context/scope.js';
+import { detached, type Settle, type WorkingAttempt } from '../../engine/index.js';
 
 /**
  * The start of a stream, as the engine sees it: a thenable that settles, with itself, at the first

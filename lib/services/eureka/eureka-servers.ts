@@ -1,4 +1,4 @@
-import type { Clock } from '../../engine/clock.js';
+import type { Clock } from '../../engine/index.js';
 import { exchange, type EurekaReply, type EurekaRequest } from './exchange.js';
 import { urlOf, type Address } from '../instance.js';
 

@@ -1,4 +1,4 @@
-import type { Timer } from '../../engine/clock.js';
+import type { Timer } from '../../engine/index.js';
 import type { DiscoveryHost } from '../discovery.js';
 import { requireSuccess, type EurekaServers } from './eureka-servers.js';
 import type { EurekaReply } from './exchange.js';

@@ -9,8 +9,8 @@ import {
 import { HttpAdapterHost } from '@nestjs/core';
 import type { AddressInfo, Server } from 'node:net';
 import { from, lastValueFrom, of, timeout, type Subscription } from 'rxjs';
-import { Engine } from '../engine/engine.js';
-import { ServiceDirectory } from './service-directory.js';
+import { Engine } from '../engine/index.js';
+import { ServiceDirectory } from '../services/service-directory.js';
 
 /** In real time, since nobody advances a manual clock while the application closes. */
 const LONGEST_DRAIN = 10_000;

@@ -1,0 +1,2 @@
+export { ResilienceInterceptor } from './resilience.interceptor.js';
+export type { InboundOptions } from '../../options/inbound-options.js';

@@ -1,0 +1,8 @@
+import type { Duration } from '../options/schema-parts.js';
+
+export interface ShutdownOptions {
+  /** How long the app serves on after health begins to read 503. Default: 0. */
+  delay?: Duration;
+  /** How long it then waits for running requests and calls. Default: 10 s. */
+  timeout?: Duration;
+}
