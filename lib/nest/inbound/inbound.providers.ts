@@ -1,14 +1,16 @@
 import type { Provider } from '@nestjs/common';
 import { APP_INTERCEPTOR, ApplicationConfig, HttpAdapterHost } from '@nestjs/core';
 import { GraphqlResolvers } from './graphql-resolvers.js';
+import { InboundLoad } from './inbound-load.js';
 import { LastResortFilter } from './last-resort.filter.js';
 import { MessageHandlers } from './message-handlers.js';
 import { ResilienceInterceptor } from './resilience.interceptor.js';
 
 export function inboundProviders(interceptor: boolean): Provider[] {
-  if (!interceptor) return [];
+  if (!interceptor) return [InboundLoad];
   return [
     { provide: APP_INTERCEPTOR, useClass: ResilienceInterceptor },
+    InboundLoad,
     MessageHandlers,
     GraphqlResolvers,
     {
