@@ -15,6 +15,10 @@ export interface Address {
   readonly authorization?: string;
   /** An SRV record's priority: a higher number is a standby. */
   readonly priority?: number;
+  /** An SRV record's weight: its share among those of the same priority. */
+  readonly weight?: number;
+  /** The domain of the SRV record that led here. A certificate may name it in place of `host`. */
+  readonly serviceHost?: string;
 }
 
 export const BASE_URL =
