@@ -1,16 +1,18 @@
 import type { Clock, Timer } from '../clock.js';
-import { LinkedList, type Linked } from '../linked-list.js';
 import type { BulkheadLimits } from '../settings.js';
 import { AdaptiveLimit } from './adaptive-limit.js';
+import { WaitQueue, type Prioritised } from './wait-queue.js';
 
 /** Any shorter, and an overloaded dependency would pass for a slow one. */
 const SHORTEST_SILENCE = 75;
 
-export interface Waiter extends Linked<Waiter> {
+export interface Waiter extends Prioritised<Waiter> {
   /** The enclosing call's slot, which this one may borrow when it is free. */
   lender: Slot | undefined;
   /** The waiter has left the queue and must release the slot. */
   grant(slot: Slot): void;
+  /** A more important call took its place. The waiter has left the queue and must refuse its call. */
+  evict?(): void;
 }
 
 /** Room for one piece of work. A nested call borrows it, and it stays taken until both are done. */
@@ -43,7 +45,7 @@ export class Bulkhead {
   /** `maxConcurrent`, or less while it is adaptive. */
   limit: number = 0;
   private adaptive: AdaptiveLimit | undefined = undefined;
-  private readonly queue = new LinkedList<Waiter>();
+  private readonly queue = new WaitQueue<Waiter>();
   private readonly returnedLoans: Slot[] = [];
   private granting: boolean = false;
   /** At most one for as long as the queue is not empty. */
@@ -80,11 +82,17 @@ export class Bulkhead {
     return new Slot(this, lender);
   }
 
-  /** Returns false if the queue is full. */
+  /** Returns false if the queue is full and holds no less important call to evict. */
   enqueue(waiter: Waiter): boolean {
-    if (this.queue.size >= this.limits.maxQueue) return false;
+    let evicted: Waiter | undefined;
+    if (this.queue.size >= this.limits.maxQueue) {
+      evicted = this.queue.lastBelow(waiter);
+      if (evicted?.evict === undefined) return false;
+      this.dequeue(evicted);
+    }
     this.queue.add(waiter);
     waiter.lender?.addBorrower(waiter);
+    evicted?.evict!();
     return true;
   }
 
@@ -142,6 +150,20 @@ export class Bulkhead {
     else this.adaptive.recordSuccess(startedAt, now, this.active);
     this.updateLimit();
   }
+
+  /** An attempt that began at `startedAt` ended well and in time. Call it before the slot is released. */
+  recordSuccess(startedAt: number, now: number): void {
+    this.recordRun(startedAt, now, false);
+  }
+
+  /** Returns true if the timeout came of the calls' own number, so that no circuit should count it. */
+  recordTimeout(startedAt: number, now: number): boolean {
+    this.recordRun(startedAt, now, true);
+    return false;
+  }
+
+  /** A body that had timed out ended well after all. Call it before the slot is released. */
+  recordLateSuccess(_startedAt: number, _now: number): void {}
 
   private updateLimit(): void {
     const { maxConcurrent } = this.limits;
