@@ -136,13 +136,14 @@ export class ManagedCommand implements CommandHandle {
     return parseOrThrow(`${this.key} ${action}()`, overrideSchema, options ?? {}).for;
   }
 
-  private plan(): Plan {
+  /** The plan that these options give, under the group's and the operators' changes. */
+  plan(declared: DeclaredOptions = this.declared): Plan {
     const { group, named } = this.managedGroup;
     const live: FlatOptions = this.overrides.options;
-    const flat = this.layering.merge(this.declared, named, live);
+    const flat = this.layering.merge(declared, named, live);
     return {
       options: resolveOptions(this.key, group.name, flat, group.limits),
-      timeoutIsPinned: 'timeout' in live || 'timeout' in this.declared.keyed,
+      timeoutIsPinned: 'timeout' in live || 'timeout' in declared.keyed,
       maxWaitFollowsTimeout: !('bulkhead.maxWait' in flat),
     };
   }
