@@ -12,7 +12,8 @@ import { healthController } from './health/health.controller.js';
 import { ResilienceHealthIndicator } from './health/resilience.health.js';
 import { HystrixStreams } from './hystrix/hystrix-streams.js';
 import { streamController } from './hystrix/stream.controller.js';
-import { metricsController, metricsRegistry } from './metrics/metrics.controller.js';
+import { Families } from './metrics/families.js';
+import { metricsController } from './metrics/metrics.controller.js';
 import { ResilienceMetrics } from './metrics/resilience-metrics.js';
 import { FleetView } from './snapshot/fleet-view.js';
 import { Snapshots } from './snapshot/snapshots.js';
@@ -25,13 +26,13 @@ export function monitoringParts(options: unknown, mistakes: Mistakes): ModuleMet
   );
   const exports = [ResilienceHealthIndicator, ResilienceMetrics, Snapshots];
   const controllers: Type[] = [];
-  const providers: Provider[] = [...exports, HealthIndicatorService, FleetView];
+  const providers: Provider[] = [...exports, HealthIndicatorService, FleetView, Families];
   const mount = (controller: Type, ...needs: Provider[]): void => {
     controllers.push(controller);
     providers.push(...needs);
   };
   if (health) mount(healthController(health));
-  if (metrics) mount(metricsController(metrics), metricsRegistry);
+  if (metrics) mount(metricsController(metrics));
   if (stream) mount(streamController(stream), HystrixStreams);
   if (dashboard) mount(dashboardController(dashboard), dashboardData(dashboard, admin));
   if (admin) mount(adminController(admin), Admin);

@@ -1,4 +1,6 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
 
 /**
  * What Express's request and Fastify's have in common. The endpoints read from it, so that a pipe
@@ -20,18 +22,37 @@ export interface PlatformResponse {
   status(code: number): this;
   header(name: string, value: string): this;
   getHeaders(): OutgoingHttpHeaders;
-  send(body: string): unknown;
+  /** Only Fastify's takes a stream. */
+  send(body: string | Readable): unknown;
   /** Only on Fastify, as is `raw`. On Express this object is itself the raw response. */
   hijack?(): unknown;
   readonly raw?: ServerResponse;
 }
 
-export function send(response: PlatformResponse, contentType: string, body: string): void {
-  response
+function withHeaders(response: PlatformResponse, contentType: string): PlatformResponse {
+  return response
     .header('Content-Type', contentType)
     .header('Cache-Control', 'no-store')
-    .header('X-Content-Type-Options', 'nosniff')
-    .send(body);
+    .header('X-Content-Type-Options', 'nosniff');
+}
+
+export function send(response: PlatformResponse, contentType: string, body: string): void {
+  withHeaders(response, contentType).send(body);
+}
+
+/** Resolves when the body has gone out, or the reader has left. */
+export async function sendStream(
+  response: PlatformResponse,
+  contentType: string,
+  body: AsyncIterable<Buffer>,
+): Promise<void> {
+  const stream = Readable.from(body, { objectMode: false });
+  withHeaders(response, contentType);
+  // Fastify's reply is a thenable that waits for the end of the response.
+  const sent = response.raw
+    ? response.send(stream)
+    : pipeline(stream, response as unknown as ServerResponse);
+  await Promise.allSettled([sent]);
 }
 
 export function sendJson(response: PlatformResponse, json: string): void {

@@ -1,19 +1,15 @@
 import { DURATION, type Labels } from './catalogue.js';
 
 const { bounds } = DURATION;
+const LIMITS = [...bounds.map(String), '+Inf'];
 
-export interface Sample {
-  readonly value: number;
-  readonly labels: Labels;
-  readonly metricName?: string;
-}
+/** Takes one sample. A histogram's samples add a suffix to its name. */
+export type ReportSample = (value: number, labels: Labels, suffix?: string) => void;
 
 /** One series of a Prometheus histogram. prom-client's own hashes the labels on every call. */
 export class DurationBuckets {
-  private readonly counts = new Float64Array(bounds.length + 1);
+  private readonly counts = new Float64Array(LIMITS.length);
   private sum: number = 0;
-
-  constructor(private readonly labels: Labels) {}
 
   readonly record = (seconds: number): void => {
     let bucket = 0;
@@ -22,18 +18,12 @@ export class DurationBuckets {
     this.sum += seconds;
   };
 
-  samples(name: string): Sample[] {
-    const { labels } = this;
+  read(command: string, report: ReportSample): void {
     let count = 0;
-    const buckets = Array.from(this.counts, (added, bucket) => ({
-      metricName: `${name}_bucket`,
-      labels: { ...labels, le: String(bounds[bucket] ?? '+Inf') },
-      value: (count += added),
-    }));
-    return [
-      ...buckets,
-      { metricName: `${name}_sum`, labels, value: this.sum },
-      { metricName: `${name}_count`, labels, value: count },
-    ];
+    LIMITS.forEach((le, bucket) => {
+      report((count += this.counts[bucket]!), { command, le }, '_bucket');
+    });
+    report(this.sum, { command }, '_sum');
+    report(count, { command }, '_count');
   }
 }

@@ -1,31 +1,22 @@
-import { Controller, Get, Inject, Res, type Provider, type Type } from '@nestjs/common';
-import type { Registry } from 'prom-client';
+import { Controller, Get, Res, type Type } from '@nestjs/common';
 import type { Endpoint } from '../endpoints.js';
-import { send, type PlatformResponse } from '../platform.js';
-import { ResilienceMetrics } from './resilience-metrics.js';
-
-const REGISTRY = Symbol('ResilienceMetricsRegistry');
-
-export const metricsRegistry: Provider = {
-  provide: REGISTRY,
-  inject: [ResilienceMetrics],
-  useFactory: async (metrics: ResilienceMetrics): Promise<Registry> => {
-    // Loaded here, since it loads OpenTelemetry's API and much else.
-    const registry = new (await import('prom-client')).Registry();
-    metrics.register(registry);
-    return registry;
-  },
-};
+import { sendStream, type PlatformResponse } from '../platform.js';
+import { Families } from './families.js';
+import { CONTENT_TYPE, exposition, sampleLines } from './text-format.js';
 
 export function metricsController({ path, Decorated }: Endpoint): Type {
   @Controller(path)
   class ResilienceMetricsController {
-    constructor(@Inject(REGISTRY) private readonly registry: Registry) {}
+    constructor(private readonly families: Families) {
+      // Calls are timed from the boot, not from the first scrape.
+      families.list();
+    }
 
     @Decorated
     @Get()
     async scrape(@Res() response: PlatformResponse): Promise<void> {
-      send(response, this.registry.contentType, await this.registry.metrics());
+      const collected = await this.families.collect(sampleLines);
+      await sendStream(response, CONTENT_TYPE, exposition(collected));
     }
   }
   return ResilienceMetricsController;

@@ -1,98 +1,86 @@
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
-import type { Metric as PromMetric, Registry, RegistryContentType } from 'prom-client';
-import { CommandRegistry } from '../../commands/command-registry.js';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Snapshot } from '../snapshot/snapshot.js';
-import { Snapshots } from '../snapshot/snapshots.js';
-import { DURATION, METRICS } from './catalogue.js';
-import { DurationBuckets, type Sample } from './duration-buckets.js';
-import { recordDurations } from './durations.js';
+import type { Labels } from './catalogue.js';
+import { Families, type Family } from './families.js';
 
-type MetricsRegistry = Pick<Registry<RegistryContentType>, 'registerMetric' | 'removeSingleMetric'>;
+/** A snapshot in this many parts is small enough to render at once. */
+const FEW_PARTS = 5;
+
+/** A prom-client `Registry`. It is spelt out so that the types compile without that package. */
+export interface MetricsRegistry {
+  registerMetric(metric: object): void;
+  removeSingleMetric(name: string): void;
+}
+
+interface Sample {
+  readonly value: number;
+  readonly labels: Labels;
+  readonly metricName: string | undefined;
+}
+
+function samplesIn(family: Family, part: Snapshot): Sample[] {
+  const samples: Sample[] = [];
+  family.read(part, (value, labels, suffix) => {
+    samples.push({ value, labels, metricName: suffix && family.name + suffix });
+  });
+  return samples;
+}
 
 /** All that a prom-client registry asks of a metric. It renames counters for OpenMetrics. */
-class Family {
+class RegisteredFamily {
   readonly aggregator = 'sum';
+  readonly type: string;
+  readonly help: string;
+  name: string;
 
   constructor(
-    public name: string,
-    private readonly type: string,
-    private readonly help: string,
-    private readonly samples: () => Sample[],
-  ) {}
+    family: Family,
+    private readonly samples: () => Promise<Sample[]>,
+  ) {
+    ({ name: this.name, type: this.type, help: this.help } = family);
+  }
 
-  get(): object {
+  async get(): Promise<object> {
     const { name, type, help, aggregator } = this;
-    return { name, type, help, aggregator, values: this.samples() };
+    return { name, type, help, aggregator, values: await this.samples() };
   }
 
   /** The counts belong to the commands. */
   reset(): void {}
 }
 
-function prometheusName(name: string, suffix: string): string {
-  return name.replaceAll('.', '_') + suffix;
-}
-
 /** Puts the Prometheus metrics into a prom-client registry. */
 @Injectable()
 export class ResilienceMetrics implements OnApplicationShutdown {
-  private readonly registered = new Map<MetricsRegistry, string[]>();
-  private readonly durations: DurationBuckets[] = [];
-  private scraped: Snapshot | undefined = undefined;
+  private readonly registries = new Set<MetricsRegistry>();
+  private scrape: Promise<Map<Family, Sample[][]>> | undefined = undefined;
+  private lastTurn: Promise<void> = Promise.resolve();
 
-  constructor(
-    private readonly commands: CommandRegistry,
-    private readonly snapshots: Snapshots,
-  ) {}
+  constructor(private readonly families: Families) {}
 
   /** They leave the registry when the application shuts down. */
   register(registry: MetricsRegistry): void {
-    if (this.registered.has(registry)) return;
-    const families = this.families();
-    for (const family of families) registry.registerMetric(family as unknown as PromMetric);
-    if (this.registered.size === 0) this.startTiming();
-    this.registered.set(
-      registry,
-      families.map(({ name }) => name),
-    );
+    if (this.registries.has(registry)) return;
+    for (const family of this.families.list()) {
+      registry.registerMetric(new RegisteredFamily(family, () => this.samplesOf(family)));
+    }
+    this.registries.add(registry);
   }
 
   onApplicationShutdown(): void {
-    for (const [registry, names] of this.registered) {
-      for (const name of names) registry.removeSingleMetric(name);
+    for (const registry of this.registries) {
+      for (const { name } of this.families.list()) registry.removeSingleMetric(name);
     }
-    this.registered.clear();
+    this.registries.clear();
   }
 
-  private startTiming(): void {
-    recordDurations(this.commands, (command) => {
-      const buckets = new DurationBuckets({ command });
-      this.durations.push(buckets);
-      return buckets.record;
-    });
-  }
-
-  private families(): Family[] {
-    const duration = prometheusName(DURATION.name, '_seconds');
-    const families = METRICS.map((metric) => {
-      const name = prometheusName(metric.name, metric.type === 'counter' ? '_total' : '');
-      return new Family(name, metric.type, metric.help, () => {
-        const samples: Sample[] = [];
-        metric.read(this.snapshot(), (value, labels) => samples.push({ value, labels }));
-        return samples;
-      });
-    });
-    return [
-      ...families,
-      new Family(duration, 'histogram', DURATION.help, () =>
-        this.durations.flatMap((buckets) => buckets.samples(duration)),
-      ),
-    ];
-  }
-
-  /** A registry reads all its metrics in one go, so they can share a snapshot. */
-  private snapshot(): Snapshot {
-    if (this.scraped === undefined) queueMicrotask(() => (this.scraped = undefined));
-    return (this.scraped ??= this.snapshots.take());
+  /** A registry asks for all its metrics in one go, so they share one reading. */
+  private async samplesOf(family: Family): Promise<Sample[]> {
+    this.scrape ??= this.families.collect(samplesIn).finally(() => (this.scrape = undefined));
+    const samples = (await this.scrape).get(family)!;
+    // The registry renders a family in one block, so each large one gets a turn of its own.
+    if (samples.length > FEW_PARTS) await (this.lastTurn = this.lastTurn.then(() => nextTurn()));
+    return samples.flat();
   }
 }
