@@ -66,7 +66,7 @@ export class Bulkhead {
     this.grantWaiters();
   }
 
-  hasRoom(lender: Slot | undefined): boolean {
+  hasRoom(lender: Slot | undefined, _now?: number): boolean {
     return (
       (lender !== undefined && !lender.lent) || (this.active < this.limit && this.queue.size === 0)
     );
@@ -152,12 +152,12 @@ export class Bulkhead {
   }
 
   /** An attempt that began at `startedAt` ended well and in time. Call it before the slot is released. */
-  recordSuccess(startedAt: number, now: number): void {
+  recordSuccess(startedAt: number, now: number, _slot?: Slot, _timeout?: number): void {
     this.recordRun(startedAt, now, false);
   }
 
   /** Returns true if the timeout came of the calls' own number, so that no circuit should count it. */
-  recordTimeout(startedAt: number, now: number): boolean {
+  recordTimeout(startedAt: number, now: number, _slot?: Slot): boolean {
     this.recordRun(startedAt, now, true);
     return false;
   }
