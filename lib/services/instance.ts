@@ -1,4 +1,6 @@
 import { unescape } from 'node:querystring';
+import type { InstanceStatus } from './instance-status.js';
+import { Traffic } from './traffic.js';
 
 const FAILURES_TO_EJECT = 3;
 const EJECTION_STEP = 10_000;
@@ -54,24 +56,12 @@ export function namedOrigin({ origin, host }: Pick<Address, 'origin' | 'host'>):
   return host === undefined ? origin : new URL(`${new URL(origin).protocol}//${host}`).origin;
 }
 
-export interface InstanceStatus {
-  /** Without credentials. */
-  readonly url: string;
-  readonly inFlight: number;
-  readonly ejected: boolean;
-  /** Milliseconds until it is tried again; 0 if it is not ejected. */
-  readonly ejectedFor: number;
-  /** Since it was discovered. */
-  readonly failures: number;
-  readonly failuresInARow: number;
-}
-
 /** One instance of a service, with its recent record. */
 export class Instance {
   inFlight: number = 0;
   /** A request that was sent before the latest ejection can neither end nor renew it. */
   ejections: number = 0;
-  private failures: number = 0;
+  private readonly traffic = new Traffic();
   private failuresInARow: number = 0;
   private ejectedAt: number = -Infinity;
   /** The length of the last ejection; 0 once the instance has answered since. */
@@ -92,7 +82,8 @@ export class Instance {
 
   /** Returns the length of the ejection that this failure begins, or 0. */
   recordFailure(ejectionsWhenSent: number, now: number): number {
-    this.failures++;
+    this.traffic.addRequest(now);
+    this.traffic.addFailure();
     if (ejectionsWhenSent < this.ejections || this.ejectedFor(now) > 0) return 0;
     if (++this.failuresInARow < FAILURES_TO_EJECT) return 0;
     this.ejections++;
@@ -102,10 +93,21 @@ export class Instance {
   }
 
   status(now: number): InstanceStatus {
-    const { inFlight, failures, failuresInARow } = this;
+    const { inFlight, failuresInARow } = this;
     const ejectedFor = Math.ceil(this.ejectedFor(now));
     const url = urlOf(this.address);
-    return { url, inFlight, ejected: ejectedFor > 0, ejectedFor, failures, failuresInARow };
+    const ejected = ejectedFor > 0;
+    return {
+      url,
+      state: ejected ? 'ejected' : failuresInARow > 0 ? 'failing' : 'healthy',
+      inFlight,
+      ejected,
+      ejectedFor,
+      ejectionReason: ejected ? 'consecutive-failures' : undefined,
+      failuresInARow,
+      lastFailure: undefined,
+      ...this.traffic.read(now),
+    };
   }
 
   private ejectedFor(now: number): number {

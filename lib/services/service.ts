@@ -8,13 +8,8 @@ import {
 } from '../engine/index.js';
 import { Balancer } from './balancer.js';
 import type { InstanceSource } from './instance-source.js';
-import {
-  namedOrigin,
-  urlOf,
-  type Address,
-  type Instance,
-  type InstanceStatus,
-} from './instance.js';
+import type { InstanceStatus } from './instance-status.js';
+import { namedOrigin, urlOf, type Address, type Instance } from './instance.js';
 import { Refresher, type RefreshListener } from './refresher.js';
 import type { ServiceSettings } from './service-schema.js';
 
