@@ -43,6 +43,11 @@ export class Command {
     return this.stateOf(this.lane);
   }
 
+  /** The circuit of the calls that are in no partition. Absent while it is turned off. */
+  get breaker(): CircuitBreaker | undefined {
+    return this.lane.breaker;
+  }
+
   get queued(): number {
     let queued = 0;
     for (const lane of this.lanes()) queued += lane.waiting.size;

@@ -90,4 +90,6 @@ export interface Plan {
   readonly timeoutIsPinned: boolean;
   /** Nobody set `maxWait`, so it is half of each call's own timeout. */
   readonly maxWaitFollowsTimeout: boolean;
+  /** Someone wrote `idempotent: true` for this command, so its POSTs may be sent again. */
+  readonly isMarkedIdempotent?: boolean;
 }
