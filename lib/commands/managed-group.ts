@@ -65,9 +65,14 @@ export class ManagedGroup {
     this.update();
   }
 
+  /** The limits, if these were the operators' only changes. */
+  limitsWith(live: FlatOptions): BulkheadLimits {
+    return resolveLimits(merge([this.defaults, this.claims.values, this.named, live]));
+  }
+
   private limits(): BulkheadLimits {
     const live = [...this.live.values()].flat().toSorted((a, b) => a.at - b.at);
-    return resolveLimits(merge([this.defaults, this.claims.values, this.named, optionsOf(live)]));
+    return this.limitsWith(optionsOf(live));
   }
 
   private update(): void {

@@ -1,4 +1,6 @@
 const BUCKETS = 10;
+/** The bucket that last left the window is remembered too. */
+const MARKS = BUCKETS + 1;
 
 /**
  * Counters that can be read since the start or over a rolling window. Only the running totals are
@@ -16,8 +18,8 @@ export class RollingCounts {
     private span: number,
   ) {
     this.totals = new Float64Array(width);
-    this.marks = new Float64Array(width * BUCKETS);
-    this.oldestOffset = width;
+    this.marks = new Float64Array(width * MARKS);
+    this.oldestOffset = 2 * width;
   }
 
   get window(): number {
@@ -48,22 +50,33 @@ export class RollingCounts {
     return this.totals[counter]! - this.marks[this.oldestOffset + counter]!;
   }
 
+  /**
+   * For rates. `recent` covers less than the window, since the newest bucket is unfinished; this
+   * makes up the rest with a share of the bucket that has left.
+   */
+  overWholeWindow(counter: number, now: number): number {
+    const earlier = this.marks[((this.newest + 1) % MARKS) * this.width + counter]!;
+    const left = this.marks[this.oldestOffset + counter]! - earlier;
+    const unfinished = ((this.bucketEndsAt - now) * BUCKETS) / this.span;
+    return this.recent(counter) + Math.round(left * unfinished);
+  }
+
   clearWindow(): void {
-    this.beginBuckets(BUCKETS);
+    this.beginBuckets(MARKS);
   }
 
   private rotate(now: number): void {
     const bucket = this.span / BUCKETS;
-    const passed = Math.min(BUCKETS, Math.floor((now - this.bucketEndsAt) / bucket) + 1);
+    const passed = Math.min(MARKS, Math.floor((now - this.bucketEndsAt) / bucket) + 1);
     this.beginBuckets(passed);
-    this.bucketEndsAt = passed === BUCKETS ? now + bucket : this.bucketEndsAt + passed * bucket;
+    this.bucketEndsAt = passed === MARKS ? now + bucket : this.bucketEndsAt + passed * bucket;
   }
 
   private beginBuckets(count: number): void {
     for (let step = 0; step < count; step++) {
-      this.newest = (this.newest + 1) % BUCKETS;
+      this.newest = (this.newest + 1) % MARKS;
       this.marks.set(this.totals, this.newest * this.width);
     }
-    this.oldestOffset = ((this.newest + 1) % BUCKETS) * this.width;
+    this.oldestOffset = ((this.newest + 2) % MARKS) * this.width;
   }
 }
