@@ -144,6 +144,7 @@ export class ManagedCommand implements CommandHandle {
     return {
       options: resolveOptions(this.key, group.name, flat, group.limits),
       timeoutIsPinned: 'timeout' in live || 'timeout' in declared.keyed,
+      isMarkedIdempotent: flat.idempotent === true,
       maxWaitFollowsTimeout: !('bulkhead.maxWait' in flat),
     };
   }

@@ -74,7 +74,7 @@ export class SharedCircuits implements Topic<CircuitsRequest, CircuitsReply> {
     const previous = this.circuits;
     this.circuits = new Map();
     for (const { command } of this.registry.all()) {
-      const { breaker } = command.lane;
+      const { breaker } = command;
       if (breaker === undefined || !this.isShared(command)) continue;
       const circuit = previous.get(breaker) ?? new SharedCircuit(command, breaker, this.replica);
       this.circuits.set(breaker, circuit);
