@@ -34,6 +34,8 @@ export interface CommandHandle {
    * `fleet`, hold a function.
    */
   configure(changes: PolicyOptions, options?: OverrideOptions): Receipt;
+  /** Undoes what `configure` did to one option, such as `'retry.attempts'`. Throws if it did nothing. */
+  undo(option: string): Receipt;
   /** Undoes `force` and `configure`. */
   clearOverrides(): Receipt;
   /** Removes the cached value for which `cache.keyBy` returned this key. */

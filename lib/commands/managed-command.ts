@@ -8,9 +8,10 @@ import {
   type ForcedState,
   type Plan,
 } from '../engine/index.js';
+import { ResilienceConfigError } from '../errors.js';
 import type { PolicyOptions } from '../options/command-options.js';
 import { forcedState, policySchema } from '../options/command-schema.js';
-import { flatten, type FlatOptions } from '../options/flat-options.js';
+import { flatten, without, type FlatOptions } from '../options/flat-options.js';
 import { Mistakes, parseOrThrow } from '../options/mistakes.js';
 import { resolveOptions } from '../options/resolve-options.js';
 import { duration, section } from '../options/schema-parts.js';
@@ -19,6 +20,7 @@ import { readStats, type CommandStats } from './command-stats.js';
 import type { DeclaredOptions } from './declared-options.js';
 import type { Layering } from './layering.js';
 import type { ManagedGroup } from './managed-group.js';
+import { decidingPath, nested, pathsToUndo } from './option-paths.js';
 import { optionsOf, Overrides, type Action, type Patch } from './overrides.js';
 
 const LOCAL: Receipt = { delivery: Promise.resolve('local') };
@@ -81,11 +83,33 @@ export class ManagedCommand implements CommandHandle {
   configure(changes: PolicyOptions, options?: OverrideOptions): Receipt {
     const where = `${this.key} configure()`;
     const layer = parseOrThrow(where, policySchema, changes);
-    const mistakes = new Mistakes();
-    for (const what of this.check({ ...this.overrides.options, ...flatten(layer) }))
-      mistakes.add(where, what);
-    mistakes.throwIfAny();
+    this.refuseMistakes(where, { ...this.overrides.options, ...flatten(layer) });
     return this.submit({ kind: 'configure', options: layer }, this.lifetime('configure', options));
+  }
+
+  undo(option: string): Receipt {
+    const where = `${this.key} undo()`;
+    const live = this.overrides.options;
+    if (!Object.hasOwn(live, option)) {
+      throw new ResilienceConfigError([`${where}: ${option} has not been changed`]);
+    }
+    const undoes = pathsToUndo(live, option);
+    const rest = without(live, undoes);
+    this.refuseMistakes(where, rest);
+    // A 0.1 replica knows nothing of `undoes`, so it is given the value to go back to.
+    const restored = this.optionsWith(rest);
+    const path = decidingPath(restored, option);
+    const { success, output } = v.safeParse(policySchema, nested(path, restored[path]));
+    const options = success && typeof restored[path] !== 'function' ? output : {};
+    return this.submit({ kind: 'configure', options, undoes }, undefined);
+  }
+
+  /** The effective options by path, if these were the only overrides in the group. */
+  optionsWith(live: FlatOptions): FlatOptions {
+    const { group, named } = this.managedGroup;
+    const flat = this.layering.merge(this.declared, named, live);
+    const limits = this.managedGroup.limitsWith(live);
+    return flatten(resolveOptions(this.key, group.name, flat, limits) as never);
   }
 
   clearOverrides(): Receipt {
@@ -108,6 +132,12 @@ export class ManagedCommand implements CommandHandle {
     if (this.relay !== undefined) return this.relay(action, lasts);
     this.overrides.add(action, this.managedGroup.nextChange(), lasts);
     return LOCAL;
+  }
+
+  private refuseMistakes(where: string, live: FlatOptions): void {
+    const mistakes = new Mistakes();
+    for (const what of this.check(live)) mistakes.add(where, what);
+    mistakes.throwIfAny();
   }
 
   private check(live: FlatOptions): string[] {

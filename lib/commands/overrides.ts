@@ -1,6 +1,6 @@
 import type { Clock, ForcedState, Timer } from '../engine/index.js';
 import type { Layer } from '../options/command-schema.js';
-import { flatten, merge, type FlatOptions } from '../options/flat-options.js';
+import { flatten, merge, without, type FlatOptions } from '../options/flat-options.js';
 
 /** A stored change may end further ahead than a timer reaches. */
 const LONGEST_SLEEP = 86_400_000;
@@ -8,7 +8,12 @@ const LONGEST_SLEEP = 86_400_000;
 /** What an operator can do to a command. */
 export type Action =
   | { readonly kind: 'force'; readonly state?: ForcedState }
-  | { readonly kind: 'configure'; readonly options: Layer }
+  | {
+      readonly kind: 'configure';
+      readonly options: Layer;
+      /** It takes back earlier changes to these paths, and `options` is only for release 0.1. */
+      readonly undoes?: string[];
+    }
   | { readonly kind: 'clear' }
   | { readonly kind: 'reset' };
 
@@ -21,6 +26,7 @@ export type Change = Action & {
 
 export interface Patch {
   readonly at: number;
+  readonly until: number | undefined;
   readonly options: FlatOptions;
 }
 
@@ -40,13 +46,25 @@ export function standing<C extends Change>(changes: readonly C[], now: number): 
     if (change.kind === 'reset') return isNewestOfKind && until > now;
     if (isCleared) return false;
     if (change.kind !== 'configure') return isNewestOfKind;
-    const showing = Object.keys(flatten(change.options)).filter(
+    const showing = (change.undoes ?? Object.keys(flatten(change.options))).filter(
       (path) => until > (coveredUntil.get(path) ?? now),
     );
     for (const path of showing) coveredUntil.set(path, until);
     return showing.length > 0;
   };
   return changes.toReversed().filter(matters).toReversed();
+}
+
+/** The options that each change still sets, after those that came later to undo some. */
+function patchesIn(changes: readonly Change[]): Patch[] {
+  let patches: Patch[] = [];
+  for (const change of changes) {
+    if (change.kind !== 'configure') continue;
+    const { at, until, options, undoes } = change;
+    if (undoes === undefined) patches.push({ at, until, options: flatten(options) });
+    else patches = patches.map((patch) => ({ ...patch, options: without(patch.options, undoes) }));
+  }
+  return patches;
 }
 
 export function optionsOf(patches: readonly Patch[]): FlatOptions {
@@ -56,6 +74,8 @@ export function optionsOf(patches: readonly Patch[]): FlatOptions {
 /** What `force` and `configure` have changed on one command, each change with its own lifetime. */
 export class Overrides {
   forced: ForcedState | undefined = undefined;
+  /** When the force ends, if it does. */
+  forcedUntil: number | undefined = undefined;
   /** Oldest first. */
   patches: readonly Patch[] = [];
   private changes: readonly Change[] = [];
@@ -71,6 +91,11 @@ export class Overrides {
     return optionsOf(this.patches);
   }
 
+  /** When the value that an option has been given ends. Infinity if it lasts. */
+  endOf(path: string): number {
+    return this.patches.findLast(({ options }) => path in options)?.until ?? Infinity;
+  }
+
   add(action: Action, at: number, lasts: number | undefined): void {
     const until = lasts === undefined ? undefined : this.clock.now() + lasts;
     this.replace([...this.changes, { ...action, at, until }]);
@@ -80,12 +105,10 @@ export class Overrides {
   replace(changes: readonly Change[]): void {
     const now = this.clock.now();
     this.changes = standing(changes, now).filter(({ until = Infinity }) => until > now);
-    this.forced = this.changes.find((change) => change.kind === 'force')?.state;
-    this.patches = this.keepUsable(
-      this.changes
-        .filter((change) => change.kind === 'configure')
-        .map(({ at, options }) => ({ at, options: flatten(options) })),
-    );
+    const force = this.changes.find((change) => change.kind === 'force');
+    this.forced = force?.state;
+    this.forcedUntil = force?.state && force.until;
+    this.patches = this.keepUsable(patchesIn(this.changes));
 
     this.stopTimers();
     const next = Math.min(...this.changes.map(({ until = Infinity }) => until));

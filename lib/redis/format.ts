@@ -19,7 +19,11 @@ export const changeSchema = v.intersect([
   v.object({ ...envelope, key: v.string(), by: v.string(), until: v.optional(wholeNumber) }),
   v.variant('kind', [
     v.object({ kind: v.literal('force'), state: v.optional(forcedState) }),
-    v.object({ kind: v.literal('configure'), options: policySchema }),
+    v.object({
+      kind: v.literal('configure'),
+      options: policySchema,
+      undoes: v.optional(v.array(v.string())),
+    }),
     v.object({ kind: v.literal('clear') }),
     v.object({ kind: v.literal('reset') }),
   ]),

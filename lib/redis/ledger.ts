@@ -3,6 +3,13 @@ import type { StoredChange } from './format.js';
 
 export type Entry = StoredChange & { readonly id: string };
 
+const ENDED = '-ended';
+
+/** Whether the entry only records that a force ran out. */
+export function marksEnd({ id }: Entry): boolean {
+  return id.endsWith(ENDED);
+}
+
 function inOrder(a: Entry, b: Entry): number {
   return a.at - b.at || (a.id < b.id ? -1 : 1);
 }
@@ -33,6 +40,20 @@ export class Ledger {
     this.byKey.set(entry.key, merged);
     this.latest = Math.max(this.latest, entry.at);
     return merged.includes(entry);
+  }
+
+  /**
+   * Forgets a change that has run out, so that no clock can bring it back. A force leaves a release
+   * in its place, the same on every replica, which goes on outranking older forces.
+   */
+  end(entry: Entry): void {
+    const { v, id, key, at, by } = entry;
+    const release: Entry = { v, id: id + ENDED, key, at, by, kind: 'force' };
+    const successors = entry.kind === 'force' ? [release] : [];
+    this.byKey.set(
+      key,
+      this.of(key).flatMap((each) => (each === entry ? successors : each)),
+    );
   }
 
   dropEnded(now: number): void {

@@ -7,7 +7,17 @@ const TURN_MARGIN = 1000;
 const PRELUDE = `
 local OVERRIDES, CIRCUITS, COUNTS, TRIALS, SNAPSHOTS, WATCHED = unpack(KEYS)
 local request = cjson.decode(ARGV[1])
-local time = redis.call('TIME')
+
+-- Redis does not always say which command it refused, as when the user's ACL lacks it.
+local function call(command, ...)
+  local reply = redis.pcall(command, ...)
+  if type(reply) == 'table' and reply.err then
+    error({ err = reply.err .. ' (the command was ' .. command .. ')' })
+  end
+  return reply
+end
+
+local time = call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local REVISION, JUDGED, KEEP = '#revision', '#judged', 60000
 
@@ -23,7 +33,7 @@ local function decode(text, ...)
 end
 
 local function fields(key)
-  local flat, entries = redis.call('HGETALL', key), {}
+  local flat, entries = call('HGETALL', key), {}
   for i = 1, #flat, 2 do
     if string.sub(flat[i], 1, 1) ~= '#' then entries[flat[i]] = flat[i + 1] end
   end
@@ -34,9 +44,9 @@ end
 local function deleteWrongTypes()
   local deleted = {}
   for _, key in ipairs({ OVERRIDES, CIRCUITS, COUNTS, TRIALS, SNAPSHOTS }) do
-    local kind = redis.call('TYPE', key).ok
+    local kind = call('TYPE', key).ok
     if kind ~= 'hash' and kind ~= 'none' then
-      redis.call('DEL', key)
+      call('DEL', key)
       table.insert(deleted, key)
     end
   end
@@ -44,18 +54,18 @@ local function deleteWrongTypes()
 end
 
 local function revise(key)
-  redis.call('HSET', key, REVISION, time[1] .. '.' .. time[2])
+  call('HSET', key, REVISION, time[1] .. '.' .. time[2])
 end
 
 local function revised(key, known)
-  local revision = (redis.call('HGET', key, REVISION) or '') .. '/' .. redis.call('HLEN', key)
+  local revision = (call('HGET', key, REVISION) or '') .. '/' .. call('HLEN', key)
   return { revision = revision, entries = revision ~= known and fields(key) or nil }
 end
 
 local function publish(key, field, entry)
   entry.v, entry.at = ${VERSION}, now
-  redis.call('HSET', key, field, cjson.encode(entry))
-  redis.call('PEXPIRE', key, KEEP)
+  call('HSET', key, field, cjson.encode(entry))
+  call('PEXPIRE', key, KEEP)
 end
 
 -- Deletes what silent replicas left. An entry with no time is passed on once, to be reported.
@@ -63,7 +73,7 @@ local function eachLive(key, maxAge, visit)
   for replica, text in pairs(fields(key)) do
     local entry = decode(text, 'at')
     local isLive = entry and math.abs(now - entry.at) <= maxAge
-    if not isLive then redis.call('HDEL', key, replica) end
+    if not isLive then call('HDEL', key, replica) end
     if isLive or not entry then visit(replica, text, entry) end
   end
 end
@@ -72,8 +82,8 @@ end
 const OVERRIDES = `
 local function overrides(asked)
   local changed = 0
-  for id, text in pairs(asked.put) do changed = changed + redis.call('HSETNX', OVERRIDES, id, text) end
-  for _, id in ipairs(asked.drop) do changed = changed + redis.call('HDEL', OVERRIDES, id) end
+  for id, text in pairs(asked.put) do changed = changed + call('HSETNX', OVERRIDES, id, text) end
+  for _, id in ipairs(asked.drop) do changed = changed + call('HDEL', OVERRIDES, id) end
   if changed > 0 then revise(OVERRIDES) end
   return revised(OVERRIDES, asked.revision)
 end
@@ -82,7 +92,7 @@ end
 const CIRCUITS = `
 -- Gives nothing for a newer release's circuit, which must be left alone.
 local function circuitOf(key)
-  local text = redis.call('HGET', CIRCUITS, key)
+  local text = call('HGET', CIRCUITS, key)
   local entry = decode(text, 'v')
   if entry and entry.v > ${VERSION} then return nil end
   entry = decode(text, 'v', 'at', 'outage', 'failedTrials')
@@ -92,7 +102,7 @@ end
 
 local function change(key, old, state, outage, failedTrials)
   local at = math.max(now, old.at + 1)
-  redis.call('HSET', CIRCUITS, key, cjson.encode({
+  call('HSET', CIRCUITS, key, cjson.encode({
     v = ${VERSION}, at = at, state = state, outage = outage or at, failedTrials = failedTrials }))
   revise(CIRCUITS)
 end
@@ -115,7 +125,7 @@ end
 local function answerClaim(key, claim)
   local circuit = circuitOf(key)
   if not circuit or circuit.at ~= claim.seen then return nil end
-  local turn = decode(redis.call('HGET', TRIALS, key), 'seen', 'ends')
+  local turn = decode(call('HGET', TRIALS, key), 'seen', 'ends')
   if turn and turn.seen == claim.seen and turn.ends > now then
     if turn.by == request.replica then
       if turn.next and not claim.running and not claim.waiting then
@@ -159,7 +169,7 @@ end
 
 local function judge()
   local sums, unreadable = {}, 0
-  redis.call('HSET', COUNTS, JUDGED, now)
+  call('HSET', COUNTS, JUDGED, now)
   eachLive(COUNTS, ${PATIENCE}, function(_, _, entry)
     if not pcall(addCounts, sums, entry) then unreadable = unreadable + 1 end
   end)
@@ -180,7 +190,7 @@ local function circuits(asked)
   for _, counts in pairs(asked.counts) do
     if isFailing(counts) then pause = 200 end
   end
-  local judged = tonumber(redis.call('HGET', COUNTS, JUDGED)) or 0
+  local judged = tonumber(call('HGET', COUNTS, JUDGED)) or 0
   local unreadable = math.abs(now - judged) >= pause and judge() or 0
   local reply = revised(CIRCUITS, asked.revision)
   reply.answers, reply.unreadable = answers, unreadable
@@ -190,9 +200,9 @@ end
 
 const VIEW = `
 local function view(asked)
-  if asked.watching then redis.call('SET', WATCHED, 1, 'PX', 5000) end
+  if asked.watching then call('SET', WATCHED, 1, 'PX', 5000) end
   if asked.snapshot then publish(SNAPSHOTS, request.replica, asked.snapshot) end
-  local reply = { watched = redis.call('EXISTS', WATCHED) == 1 }
+  local reply = { watched = call('EXISTS', WATCHED) == 1 }
   if asked.fetch then
     reply.entries = {}
     eachLive(SNAPSHOTS, 5000, function(replica, text)

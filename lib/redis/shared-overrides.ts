@@ -7,7 +7,7 @@ import { Mistakes } from '../options/mistakes.js';
 import { Deliveries } from './deliveries.js';
 import type { Exchange, OverridesRequest, Revised, Topic } from './exchange.js';
 import { changeSchema, readEntry, VERSION } from './format.js';
-import { Ledger, type Entry } from './ledger.js';
+import { Ledger, marksEnd, type Entry } from './ledger.js';
 import type { Replica } from './replica.js';
 
 /** A replica that hears of a reset later than this has learnt newer things about the dependency. */
@@ -15,6 +15,8 @@ const RESET_LASTS = 5000;
 
 function describe(entry: Entry): string {
   if (entry.kind === 'force') return `${entry.key}.force(${entry.state ?? 'undefined'})`;
+  if (entry.kind === 'configure' && entry.undoes)
+    return `${entry.key}.undo(${entry.undoes.at(-1)})`;
   if (entry.kind === 'configure') return `${entry.key}.configure(${JSON.stringify(entry.options)})`;
   return `${entry.key}.${entry.kind === 'clear' ? 'clearOverrides' : 'reset'}()`;
 }
@@ -45,6 +47,8 @@ export class SharedOverrides implements Topic<OverridesRequest, Revised> {
   private readable: readonly Entry[] = [];
   /** What Redis lacks, and what it holds in vain. Worked out only after a change. */
   private difference: Pick<OverridesRequest, 'put' | 'drop'> | undefined = undefined;
+  /** By id, when changes end on this process's clock, which is never set back as Redis's may be. */
+  private readonly ends = new Map<string, number>();
   private changesMade: number = 0;
   private isStopped: boolean = false;
 
@@ -68,6 +72,7 @@ export class SharedOverrides implements Topic<OverridesRequest, Revised> {
   hear({ revision, entries }: Revised, exchange: Exchange): void {
     if (entries !== undefined) this.merge(entries, exchange.ranAt);
     this.revision = revision;
+    this.retireEnded();
     if (!this.deliveries.isWaiting) return;
     const { put } = this.ask();
     this.deliveries.confirm((id) => id in put, exchange);
@@ -114,10 +119,14 @@ export class SharedOverrides implements Topic<OverridesRequest, Revised> {
     if (isFirst) ledger.convertTimes((time) => replica.redisTime.fromLocal(time));
     ledger.dropEnded(now);
     const read = this.read(entries);
-    const added = read.filter((entry) => ledger.add(entry, now));
+    const added = read.filter(
+      (entry) => (entry.kind === 'force' || !this.hasEnded(entry)) && ledger.add(entry, now),
+    );
     const news = added.filter((entry) => ledger.of(entry.key).includes(entry));
     this.stored = new Set(Object.keys(entries));
     this.readable = read;
+    const known = new Set([...read, ...ledger.all()].map(({ id }) => id));
+    for (const id of this.ends.keys()) if (!known.has(id)) this.ends.delete(id);
     this.difference = undefined;
 
     for (const entry of news) this.announce(entry, isFirst, now);
@@ -127,6 +136,29 @@ export class SharedOverrides implements Topic<OverridesRequest, Revised> {
     }
     for (const { kind, key } of news)
       if (kind === 'reset') this.registry.find(key)?.command.reset();
+  }
+
+  /** It can come sooner as the estimate of Redis's clock changes, but never later. */
+  private endOf({ id, until }: Entry): number | undefined {
+    if (until === undefined) return undefined;
+    const end = Math.min(this.ends.get(id) ?? Infinity, this.replica.redisTime.toLocal(until));
+    this.ends.set(id, end);
+    return end;
+  }
+
+  private hasEnded(entry: Entry): boolean {
+    return (this.endOf(entry) ?? Infinity) <= this.replica.clock.now();
+  }
+
+  /** Takes what has run out from Redis too, where a later replica could mistake it for live. */
+  private retireEnded(): void {
+    for (const entry of this.ledger.all()) {
+      if (!this.hasEnded(entry)) continue;
+      this.ledger.end(entry);
+      this.difference = undefined;
+      const command = this.registry.find(entry.key);
+      if (command !== undefined) this.apply(command);
+    }
   }
 
   private read(entries: Record<string, string>): Entry[] {
@@ -149,19 +181,19 @@ export class SharedOverrides implements Topic<OverridesRequest, Revised> {
   }
 
   private apply(command: ManagedCommand): void {
-    const { redisTime } = this.replica;
     command.overrides.replace(
       this.ledger
         .of(command.key)
         .filter(({ kind }) => kind !== 'reset')
-        .map((entry) => ({ ...entry, until: entry.until && redisTime.toLocal(entry.until) })),
+        .map((entry) => ({ ...entry, until: this.endOf(entry) })),
     );
   }
 
   private announce(entry: Entry, isFirst: boolean, now: number): void {
     const left = (entry.until ?? Infinity) - now;
-    const holds = entry.kind === 'configure' || (entry.kind === 'force' && entry.state);
-    if (left <= 0 || (isFirst && !holds)) return;
+    const holds =
+      entry.kind === 'configure' ? !entry.undoes : entry.kind === 'force' && entry.state;
+    if (left <= 0 || marksEnd(entry) || (isFirst && !holds)) return;
     const lifetime = holds && left < Infinity ? `, for ${Math.ceil(left / 1000)} s more` : '';
     const line = `${describe(entry)} from ${entry.by}${lifetime}`;
     if (isFirst) this.replica.say('warn', `an override is in force: ${line}`);

@@ -9,13 +9,18 @@ const action = fc.oneof(
     kind: fc.constant('configure'),
     options: fc.record({ timeout: small, maxConcurrentFallbacks: small }, { requiredKeys: [] }),
   }),
+  fc.record({
+    kind: fc.constant('configure'),
+    options: fc.constant({}),
+    undoes: fc.subarray(['timeout', 'maxConcurrentFallbacks']),
+  }),
   fc.constant({ kind: 'clear' }),
 );
 const history = fc
   .array(fc.tuple(action, fc.option(small, { nil: undefined })), { maxLength: 12 })
   .map((steps) =>
     steps.map(([done, end], at) => {
-      const until = done.kind === 'clear' ? undefined : end;
+      const until = done.kind === 'clear' || 'undoes' in done ? undefined : end;
       return { v: 1, id: `${at}`, key: 'k', by: '', at, until, ...done } as Entry;
     }),
   );
@@ -28,6 +33,7 @@ function effectAt(now: number, entries: readonly Entry[]) {
     if (entry.kind === 'clear') effect = {};
     if (entry.kind === 'force') effect.forced = isLive ? entry.state : undefined;
     if (entry.kind === 'configure' && isLive) Object.assign(effect, entry.options);
+    if (entry.kind === 'configure') for (const path of entry.undoes ?? []) delete effect[path];
   }
   return effect;
 }

@@ -34,6 +34,23 @@ describe.skipIf(!redisProgram)('overrides in a fleet', () => {
     expect(a.command.options.timeout).toBe(1000);
   });
 
+  it('undoes one option everywhere, in an entry that gives release 0.1 the original value', async () => {
+    const redis = await startRedis();
+    const [a, b] = await startReplicas(redis, 2);
+    a.command.force('open');
+    a.command.configure({ timeout: '3s', maxConcurrentFallbacks: 9 });
+    await expectSoon(() => b.command.options.timeout).toBe(3000);
+    await b.command.undo('timeout').delivery;
+
+    // A replica with another original goes back to its own.
+    const c = await startReplica(redis, { options: { commands: { [KEY]: { timeout: 70 } } } });
+    expect(c.command.options).toMatchObject({ timeout: 70, maxConcurrentFallbacks: 9 });
+    await expectSoon(() => a.command).toMatchObject({ forced: 'open', options: { timeout: 1000 } });
+    expect((await redis.admin.hvals(keyOf('overrides'))).join()).toContain(
+      '"kind":"configure","options":{"timeout":1000},"undoes":["timeout"]',
+    );
+  });
+
   it('has overrides in force by the end of a later boot, and logs them', async () => {
     const redis = await startRedis();
     const a = await startReplica(redis, { replica: 'pod-a' });
