@@ -84,7 +84,6 @@ async function snapshots(): Promise<Finding[]> {
       result: ms(small.dashboard),
     },
     { work: 'A round of the Hystrix stream, the same', result: ms(small.stream) },
-    { work: 'A Prometheus scrape, the same', result: ms(small.scrape) },
   ];
 }
 

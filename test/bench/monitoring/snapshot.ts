@@ -1,11 +1,10 @@
 import 'reflect-metadata';
 import { NestFactory } from '@nestjs/core';
-import { ResilienceMetrics, ResilienceService } from 'nestjs-breakwater';
+import { ResilienceService } from 'nestjs-breakwater';
 import { ManualClock, ResilienceTestingModule } from 'nestjs-breakwater/testing';
-import { Registry } from 'prom-client';
 import { median, programInput } from '../harness.js';
 
-export type Timings = Record<'snapshot' | 'dashboard' | 'stream' | 'scrape', number>;
+export type Timings = Record<'snapshot' | 'dashboard' | 'stream', number>;
 
 /** These are not exported, so they come from the same build by path. */
 const internal = (path: string) =>
@@ -23,8 +22,6 @@ const app = await NestFactory.createApplicationContext(
 const resilience = app.get(ResilienceService);
 const clock = app.get(ManualClock);
 const snapshots = app.get(Snapshots);
-const registry = new Registry();
-app.get(ResilienceMetrics).register(registry);
 
 /** One call for each command, all taking the same time. */
 async function round(ms: number, fails: boolean) {
@@ -57,7 +54,6 @@ const timings: Timings = {
   stream: await time(() =>
     Buffer.from(hystrixEvents(mergeReplicas([{ replica: '', snapshot: snapshots.take() }]), 0)),
   ),
-  scrape: await time(() => registry.metrics()),
   // The page's data is kept for a moment, so time must pass between trials.
   dashboard: await time(() => {
     clock.stall('1s');
