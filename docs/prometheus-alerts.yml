@@ -49,3 +49,32 @@ groups:
           severity: warning
         annotations:
           summary: '{{ $labels.url }} of {{ $labels.upstream }} keeps being ejected'
+
+      # A 401 or 403 counts against no circuit, so no other rule notices an expired credential.
+      # Cache hits and refusals never reach the upstream, and are left out of the share.
+      - alert: CredentialsRefused
+        expr: |
+          sum by (job, command) (rate(resilience_errors_total{cause=~"401|403"}[5m]))
+          / sum by (job, command) (rate(resilience_calls_total{outcome=~"success|failure|timeout|ignored"}[5m]))
+          > 0.9
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: Nearly every reply to {{ $labels.command }} is 401 or 403; check its credentials
+
+      - alert: RequestsShed
+        expr: sum by (job, priority) (rate(resilience_inbound_requests_total{outcome="shed"}[2m])) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The app is overloaded, and is shedding {{ $labels.priority }} requests
+
+      - alert: CriticalRequestsShed
+        expr: sum by (job) (rate(resilience_inbound_requests_total{outcome="shed",priority="critical"}[1m])) > 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: The app is shedding even critical requests

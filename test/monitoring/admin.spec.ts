@@ -27,7 +27,7 @@ describe.each(PLATFORMS)('the admin routes on %s', (platform) => {
         state: 'open',
         forced: 'open',
         delivery: 'local',
-        message: `${key} was forced open for 1800 s`,
+        message: `${key} was forced open for 30 minutes`,
       },
     });
     await clock.advance('30m');
@@ -41,7 +41,7 @@ describe.each(PLATFORMS)('the admin routes on %s', (platform) => {
     expect((await act('reset')).body.state).toBe('closed');
 
     expect(logs.filter((line) => line.includes('admin request'))).toEqual(
-      ['forced open for 1800 s', 'forced closed', 'released', 'reset'].map(
+      ['forced open for 30 minutes', 'forced closed', 'released', 'reset'].map(
         (done) => `warn ${key} was ${done} by an admin request from "127.0.0.1" Resilience`,
       ),
     );
@@ -55,6 +55,36 @@ describe.each(PLATFORMS)('the admin routes on %s', (platform) => {
     expect(command.options).toMatchObject({ timeout: 1000, bulkhead: { maxConcurrent: 256 } });
   });
 
+  it('undo one option, and the section that was turned on for it', async () => {
+    const { act, command } = await start();
+    const options = { timeout: 1500, retry: { attempts: 5, delay: '1m' } };
+    expect((await act('configure', { options })).body.message).toBe(
+      `${key} had timeout set to 1.5 s and retry.attempts set to 5 and retry.delay set to 1 minute`,
+    );
+    await act('undo', { option: 'retry.attempts' });
+    expect(command.options.retry).toMatchObject({ attempts: 3, delay: 60_000 });
+    await act('undo', { option: 'retry.delay' });
+    expect(command.options).toMatchObject({ timeout: 1500, retry: false });
+    await act('configure', { options: { retry: true } });
+    expect(command.options.retry).toMatchObject({ attempts: 3, delay: 100 });
+
+    await act('configure', { options: { rateLimit: { limit: 5, per: '1m' } } });
+    expect(await act('undo', { option: 'rateLimit.limit' })).toMatchObject({
+      status: 400,
+      body: { message: 'rateLimit.limit is required' },
+    });
+    await act('undo', { option: 'rateLimit' });
+    expect(command.options.rateLimit).toBe(false);
+  });
+
+  it('say when an option still holds a circuit that was released', async () => {
+    const { act } = await start();
+    await act('configure', { options: { circuitBreaker: { force: 'open' } } });
+    expect((await act('release')).body.message).toBe(
+      `${key} was released, but is still forced open: its circuitBreaker.force option holds it`,
+    );
+  });
+
   it('name the cause of a bad request, and change nothing', async () => {
     const { act, admin, command, logs } = await start();
     const cases: [Promise<{ status: number; body: any }>, number, string][] = [
@@ -64,6 +94,7 @@ describe.each(PLATFORMS)('the admin routes on %s', (platform) => {
       [act('configure'), 400, 'options is missing'],
       [act('configure', { options: { timout: 5 } }), 400, 'timeout'],
       [act('configure', { options: { cache: { ttl: 5 } } }), 400, 'keyBy'],
+      [act('undo', { option: 'constructor' }), 400, 'constructor has not been changed'],
       [act('reset', { key: undefined }), 400, 'key is missing'],
       [post(`${admin}/reset`, [key]), 400, 'must be an object'],
       [act('reset', { key: 'other' }), 404, 'no such command'],

@@ -60,3 +60,62 @@ tests:
         exp_alerts:
           - exp_labels: { upstream: bank, url: 'http://x', severity: warning }
             exp_annotations: { summary: http://x of bank keeps being ejected }
+
+  - name: an expired credential alerts, but not the odd user who is refused, nor a run of 404s
+    interval: 1m
+    input_series:
+      - {
+          series: 'resilience_calls_total{command="expired",outcome="success"}',
+          values: 0+60x5 300x10,
+        }
+      - { series: 'resilience_calls_total{command="expired",outcome="cacheHit"}', values: 0+600x16 }
+      - {
+          series: 'resilience_calls_total{command="expired",outcome="ignored"}',
+          values: 0x5 60+60x10,
+        }
+      - { series: 'resilience_errors_total{command="expired",cause="401"}', values: _x6 60+60x10 }
+      - { series: 'resilience_calls_total{command="users",outcome="success"}', values: 0+60x16 }
+      - { series: 'resilience_calls_total{command="users",outcome="ignored"}', values: 0+20x16 }
+      - { series: 'resilience_errors_total{command="users",cause="403"}', values: 0+20x16 }
+      - { series: 'resilience_calls_total{command="lookup",outcome="ignored"}', values: 0+60x16 }
+      - { series: 'resilience_errors_total{command="lookup",cause="404"}', values: 0+60x16 }
+    alert_rule_test:
+      - { eval_time: 5m, alertname: CredentialsRefused, exp_alerts: [] }
+      - eval_time: 13m
+        alertname: CredentialsRefused
+        exp_alerts:
+          - exp_labels: { command: expired, severity: critical }
+            exp_annotations:
+              summary: Nearly every reply to expired is 401 or 403; check its credentials
+
+  - name: shedding alerts when it lasts, and sooner for critical requests
+    interval: 30s
+    input_series:
+      - {
+          series: 'resilience_inbound_requests_total{priority="low",outcome="shed"}',
+          values: 0+50x30,
+        }
+      - {
+          series: 'resilience_inbound_requests_total{priority="normal",outcome="shed"}',
+          values: 0 9x29,
+        }
+      - {
+          series: 'resilience_inbound_requests_total{priority="high",outcome="served"}',
+          values: 0+50x30,
+        }
+      - {
+          series: 'resilience_inbound_requests_total{priority="critical",outcome="shed"}',
+          values: 0x20 5+5x9,
+        }
+    alert_rule_test:
+      - eval_time: 8m
+        alertname: RequestsShed
+        exp_alerts:
+          - exp_labels: { priority: low, severity: warning }
+            exp_annotations: { summary: 'The app is overloaded, and is shedding low requests' }
+      - { eval_time: 8m, alertname: CriticalRequestsShed, exp_alerts: [] }
+      - eval_time: 14m
+        alertname: CriticalRequestsShed
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations: { summary: The app is shedding even critical requests }

@@ -24,6 +24,11 @@ export function useBrowser() {
       viewport: { width: 1400, height: 900 },
       ...options,
     });
+    // The page then polls ten times a second, so that tests do not wait for it.
+    await context.addInitScript(`{
+      const wait = setTimeout;
+      window.setTimeout = (run, ms, ...rest) => wait(run, ms === 1000 ? 100 : ms, ...rest);
+    }`);
     const page = await context.newPage();
     const faults: string[] = [];
     page.on('pageerror', (error) => faults.push(error.message));

@@ -1,37 +1,20 @@
-import { HttpModule, HttpService } from '@nestjs/axios';
 import type { ExecutionContext } from '@nestjs/common';
-import type { EndpointsOptions } from 'nestjs-breakwater';
-import type { Locator, Page } from 'playwright-core';
-import { describe, expect, it, vi } from 'vitest';
-import { PLATFORMS, startApp, startContext, type AppSpec } from '../support/app.js';
-import { startStub } from '../support/stub.js';
+import { describe, expect, it } from 'vitest';
+import { PLATFORMS, startApp } from '../support/app.js';
 import { executablePath, useBrowser } from './browser.js';
-import { allow, expectWithin5Percent, fail, joinFleet, runKnownMix, trip } from './support.js';
-
-const PATIENTLY = { timeout: 15_000 };
-const endpoints: EndpointsOptions = { dashboard: true, admin: true, guards: [allow] };
-
-const start = (spec: AppSpec = {}) =>
-  startApp('express', { ...spec, options: { endpoints, ...spec.options } });
-
-const rowOf = (page: Page, key: string) =>
-  page.getByRole('row').filter({ has: page.getByRole('link', { name: key, exact: true }) });
-const keysOn = (page: Page) => page.getByRole('link').allTextContents();
-const section = (page: Page, name: string) => page.getByRole('region', { name });
-const textOf = async (locator: Locator) => (await locator.innerText()).replace(/\s+/g, ' ');
-
-function expectText(locator: Locator, text: string | RegExp) {
-  return expect.poll(() => textOf(locator), PATIENTLY).toMatch(text);
-}
-
-function expectKeys(page: Page, keys: string[]) {
-  return expect.poll(() => keysOn(page), PATIENTLY).toEqual(keys);
-}
-
-async function act(page: Page, name: string) {
-  await page.getByRole('button', { name, exact: true }).click();
-  await page.getByRole('button', { name: 'Confirm' }).click();
-}
+import {
+  act,
+  button,
+  endpoints,
+  expectKeys,
+  expectText,
+  PATIENTLY,
+  rowOf,
+  section,
+  start,
+  textOf,
+} from './page.js';
+import { expectWithin5Percent, fail, runKnownMix, trip } from './support.js';
 
 describe.skipIf(!executablePath)('the dashboard', { timeout: 90_000 }, () => {
   const open = useBrowser();
@@ -162,14 +145,15 @@ describe.skipIf(!executablePath)('the dashboard', { timeout: 90_000 }, () => {
     await press('Tab');
     await page.keyboard.type('30s');
     await press('Enter');
-    await expectText(focused, 'Confirm');
+    await expectText(focused, 'Change circuitBreaker.openFor from 5 s to 30 s?');
+    await press('Tab', 'Tab');
     await press('Enter');
-    await expectText(page.getByRole('status'), 'was given');
+    await expectText(page.getByRole('status'), 'rates had circuitBreaker.openFor set to 30 s');
     await clock.advance('1s');
-    await expectText(section(page, 'Effective options'), 'circuitBreaker.openFor changed 30000');
+    await expectText(section(page, 'Effective options'), 'circuitBreaker.openFor changed 30 s');
 
     await page.getByLabel('Value').fill('soon');
-    await act(page, 'Change');
+    await button(page, 'Change').click();
     await expectText(page.getByRole('status'), 'openFor must be a duration');
     await press('Escape');
     await expectText(focused, /^rates$/);
@@ -270,51 +254,5 @@ describe.skipIf(!executablePath)('the dashboard', { timeout: 90_000 }, () => {
     await page.goto(`${url}/resilience#command=cached`);
     await expectText(page.getByRole('dialog'), /Adaptive limit \d+ Cached values 1/);
     expect(await (await fetch(`${url}/resilience/overview`)).text()).not.toContain('acme');
-  });
-
-  it("shows each service's instances and their ejections, as do the metrics", async () => {
-    const good = await startStub((_, response) => response.end());
-    const bad = await startStub((_, response) => response.writeHead(503).end());
-    const { app, url, resilience } = await start({
-      imports: [HttpModule],
-      options: {
-        endpoints: { dashboard: true, metrics: true },
-        services: { bank: { urls: [good.url, bad.url] } },
-      },
-    });
-    for (let call = 0; call < 30; call++) {
-      await resilience.run({ key: 'rates' }, () => app.get(HttpService).get('http://bank/rates'));
-    }
-    const page = await open(`${url}/resilience`);
-    await expectText(section(page, 'Summary'), '1 instance ejected');
-    await expectText(
-      section(page, 'Services'),
-      `bank 1 of 2 ${good.url} 0 in flight ${bad.url} 10 s left Ejected`,
-    );
-    const metrics = await (await fetch(`${url}/metrics`)).text();
-    expect(metrics).toContain(`resilience_instance_ejected{upstream="bank",url="${bad.url}"} 1`);
-    expect(metrics).toContain(`resilience_instance_ejected{upstream="bank",url="${good.url}"} 0`);
-  });
-
-  it('shows the fleet by replica, and says when the fleet is out of reach', async () => {
-    const [own, other] = [await start(), await startContext()];
-    const fleet = joinFleet(own.app, { 'pod-b': other.app });
-    await own.resilience.run({ key: 'rates' }, () => 1);
-    await trip(other.resilience, { key: 'rates' });
-    const page = await open(`${own.url}/resilience`);
-    await expectText(page.getByRole('banner'), 'orders · 2 replicas');
-    await expectText(rowOf(page, 'rates'), 'on 1 of 2 replicas');
-    await expectText(section(page, 'Replicas'), /pod-b \S+ 100% 1 pod-a \S+ 0% 0/);
-    await page.getByRole('link', { name: 'rates' }).click();
-    await expectText(section(page, 'By replica'), /pod-b Open .* pod-a Closed/);
-
-    Object.assign(fleet, { connected: false, others: () => [] });
-    await own.clock.advance('1s');
-    await expectText(page.getByRole('dialog').getByRole('alert'), 'Cut off from the fleet');
-    vi.spyOn(own.resilience.command('rates'), 'force').mockReturnValue({
-      delivery: Promise.resolve('failed'),
-    });
-    await act(page, 'Force open');
-    await expectText(page.getByRole('status'), 'on this replica only');
   });
 });

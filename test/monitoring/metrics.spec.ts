@@ -46,6 +46,21 @@ describe.each(PLATFORMS)('/metrics on %s', (platform) => {
       'resilience_call_duration_seconds_sum{command="rates"}': expect.closeTo(latency.sum / 1000),
     });
   });
+
+  it('has the same series as a prom-client registry for many commands, and outlives a reader that leaves', async () => {
+    const { app, url, resilience, logs } = await startApp(platform, { options });
+    const registry = new Registry();
+    app.get(ResilienceMetrics).register(registry);
+    for (let index = 0; index < 320; index++) await resilience.run({ key: `"${index}\\` }, () => 1);
+    await (await fetch(`${url}/metrics`)).body!.cancel();
+
+    const lines = (text: string) =>
+      text.split('\n').filter((line) => line && !line.includes('utilization'));
+    const served = lines(await scrape(url));
+    expect(served).toEqual(lines(await registry.metrics()));
+    expect(served.filter((line) => line.startsWith('resilience_command_info'))).toHaveLength(320);
+    expect(logs.filter((line) => line.startsWith('error'))).toEqual([]);
+  });
 });
 
 describe('the Prometheus metrics', () => {

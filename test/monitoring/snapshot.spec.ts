@@ -1,9 +1,11 @@
 import fc from 'fast-check';
+import * as v from 'valibot';
 import { describe, expect, it } from 'vitest';
 import { mergeHistograms, percentile } from '../../lib/engine/stats/histogram.js';
 import { RollingHistogram } from '../../lib/engine/stats/rolling-histogram.js';
 import { FleetView } from '../../lib/monitoring/snapshot/fleet-view.js';
 import { mergeReplicas } from '../../lib/monitoring/snapshot/merge.js';
+import { snapshotSchema } from '../../lib/monitoring/snapshot/snapshot.js';
 import { Snapshots } from '../../lib/monitoring/snapshot/snapshots.js';
 import { startContext } from '../support/app.js';
 import { expectWithin5Percent, fail, joinFleet, trip } from './support.js';
@@ -82,6 +84,39 @@ describe('a snapshot', () => {
       lastError: { name: 'UpstreamDown', age: 1000 },
     });
     expect(groups.get('rates')!.whole.limit).toBe(512);
+  });
+});
+
+describe('merged instances', () => {
+  it('take the worst state and weigh figures by traffic, beside a replica of release 0.1', () => {
+    const replica = (instance: object) => ({
+      replica: '',
+      snapshot: v.parse(snapshotSchema, {
+        commands: [],
+        groups: [],
+        services: [
+          {
+            name: 'bank',
+            instances: [{ url: 'a', inFlight: 1, ejected: 0, ejectedFor: 0, ...instance }],
+          },
+        ],
+      }),
+    });
+    const { services } = mergeReplicas([
+      replica({}),
+      replica({ state: 'healthy', rate: 30, errorShare: 0, latency: 10 }),
+      replica({ state: 'failing', lastFailure: '503', rate: 10, errorShare: 1 }),
+    ]);
+    expect(services[0]!.instances).toMatchObject([
+      {
+        state: 'failing',
+        lastFailure: '503',
+        inFlight: 3,
+        rate: 40,
+        errorShare: 0.25,
+        latency: 10,
+      },
+    ]);
   });
 });
 

@@ -117,6 +117,27 @@ describe.each(PLATFORMS)('/hystrix.stream on %s', (platform) => {
     });
   });
 
+  it('gives a steady rate, whenever in a bucket it is read', async () => {
+    const { url, resilience, clock } = await startApp(platform, { options });
+    const callFor = async (ticks: number) => {
+      for (let tick = 0; tick < ticks; tick++) {
+        await resilience.run({ key: 'rates' }, () => 1);
+        await clock.advance(100);
+      }
+    };
+    await callFor(123);
+    const { nextRound } = await watchStream(`${url}/hystrix.stream`, 2);
+    for (let round = 0; round < 4; round++) {
+      const [command, pool] = await nextRound();
+      expect(command).toMatchObject({
+        requestCount: 100,
+        propertyValue_metricsRollingStatisticalWindowInMilliseconds: 10_000,
+      });
+      expect(pool.rollingCountThreadsExecuted).toBe(100);
+      await callFor(5);
+    }
+  });
+
   it('serves all viewers from one snapshot, and keeps no timer once they leave', async () => {
     const { app, url, resilience, clock } = await startApp(platform, { options });
     await trip(resilience, { key: 'rates' });

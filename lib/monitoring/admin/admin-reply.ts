@@ -1,6 +1,6 @@
 import type { CircuitState, ForcedState } from '../../engine/index.js';
 
-export type AdminAction = 'force' | 'release' | 'reset' | 'configure' | 'clear';
+export type AdminAction = 'force' | 'release' | 'reset' | 'configure' | 'undo' | 'clear';
 
 export interface AdminReply {
   readonly key: string;

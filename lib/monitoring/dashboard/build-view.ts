@@ -1,6 +1,9 @@
 import { summarise } from '../../commands/command-stats.js';
 import type { ManagedCommand } from '../../commands/managed-command.js';
+import { decidingPath, leaves } from '../../commands/option-paths.js';
 import { flatten } from '../../options/flat-options.js';
+import { optionText } from '../admin/option-text.js';
+import { timeLeft } from '../snapshot/describe-command.js';
 import type { ReplicaSnapshot } from '../snapshot/fleet-view.js';
 import type { Merged } from '../snapshot/merge.js';
 import type { CommandSnapshot } from '../snapshot/snapshot.js';
@@ -14,48 +17,75 @@ function notClosed(commands: readonly CommandSnapshot[]): number {
   return commands.filter(({ state }) => state !== 'closed').length;
 }
 
+function hasRecovered({ recent, lastError, changes }: CommandSnapshot): boolean {
+  if (recent.rejected) return false;
+  if (!recent.failure && !recent.timeout) return true;
+  const closed = changes.find(({ to }) => to === 'closed');
+  return closed !== undefined && closed.age <= (lastError?.age ?? 0);
+}
+
 export function commandRow({ whole, parts }: Merged<CommandSnapshot>): CommandRow {
-  const { runningLatency, totalLatency: _latency, totals: _totals, changes, ...rest } = whole;
+  const {
+    runningLatency,
+    totalLatency: _latency,
+    totals: _totals,
+    causes: _causes,
+    changes,
+    ...rest
+  } = whole;
   return {
     ...rest,
     latency: summarise(runningLatency),
     opened: changes.find(({ from, partitioned }) => from === 'closed' && !partitioned),
+    recovered: parts.every(({ part }) => hasRecovered(part)),
     replicas: { count: parts.length, notClosed: notClosed(parts.map(({ part }) => part)) },
   };
 }
 
-export function replicaRow({ replica, snapshot: { commands } }: ReplicaSnapshot): ReplicaRow {
+export function replicaRow({ replica, snapshot: { commands, load } }: ReplicaSnapshot): ReplicaRow {
   return {
     name: replica,
     rate: sum(commands, ({ rate }) => rate),
     outcomes: outcomeRates(commands),
     notClosed: notClosed(commands),
+    utilization: load?.utilization,
   };
 }
 
-/** Never a function's source, which may hold anything. */
-function shown(value: unknown): string {
-  if (Array.isArray(value)) return value.map(({ name }: { name: string }) => name).join(', ');
-  return typeof value === 'function' ? 'a function' : String(value);
-}
-
-function optionRows({ options, overrides }: ManagedCommand): OptionRow[] {
-  const live = overrides.options;
-  const flat = Object.entries(flatten(options as never));
-  const isSection = (path: string): boolean => flat.some(([other]) => other.startsWith(`${path}.`));
-  return flat
-    .filter(([path, value]) => value !== undefined && path !== 'key' && !isSection(path))
-    .map(([path, value]) => ({ path, value: shown(value), overridden: path in live }))
-    .filter(({ value }) => value !== '');
+function optionRows(command: ManagedCommand, now: number): OptionRow[] {
+  const { options, overrides } = command;
+  const changed = leaves(overrides.options);
+  const original = command.optionsWith({});
+  const flat = flatten(options as never);
+  const listed = leaves(flat);
+  return Object.entries(flat)
+    .filter(
+      ([path, value]) =>
+        path in changed ||
+        (listed[path] !== undefined && path !== 'key' && optionText(path, value) !== ''),
+    )
+    .map(([path, value]) => ({
+      path,
+      value: optionText(path, value),
+      change:
+        path in changed
+          ? {
+              original: optionText(path, original[decidingPath(original, path)]),
+              left: timeLeft(overrides.endOf(path), now),
+            }
+          : undefined,
+    }));
 }
 
 export function commandDetail(
   { whole, parts }: Merged<CommandSnapshot>,
   own: ManagedCommand | undefined,
+  now: number,
 ): CommandDetail {
   return {
     row: commandRow({ whole, parts }),
     totals: whole.totals,
+    causes: whole.causes ?? {},
     totalLatency: summarise(whole.totalLatency ?? whole.runningLatency),
     changes: parts
       .flatMap(({ replica, part }) => part.changes.map((change) => ({ ...change, replica })))
@@ -65,6 +95,6 @@ export function commandDetail(
       name: from.replica,
       row: commandRow({ whole: from.part, parts: [from] }),
     })),
-    options: own === undefined ? [] : optionRows(own),
+    options: own === undefined ? [] : optionRows(own, now),
   };
 }

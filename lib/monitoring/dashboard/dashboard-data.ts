@@ -34,7 +34,9 @@ export class DashboardData {
 
   async detail(key: string): Promise<string | undefined> {
     const command = (await this.read()).merged.commands.get(key);
-    return command && JSON.stringify(commandDetail(command, this.registry.find(key)));
+    return (
+      command && JSON.stringify(commandDetail(command, this.registry.find(key), this.clock.now()))
+    );
   }
 
   private async read(): Promise<Reading> {
@@ -54,6 +56,7 @@ export class DashboardData {
       commands: Array.from(merged.commands.values(), commandRow),
       groups: Array.from(merged.groups.values(), ({ whole }) => whole),
       services: merged.services,
+      load: merged.load,
     };
     this.reading = { expiresAt: now + FRESH_FOR, merged, overview: JSON.stringify(overview) };
     return this.reading;

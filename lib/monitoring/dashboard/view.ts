@@ -3,6 +3,7 @@ import type {
   CommandSnapshot,
   Counts,
   GroupSnapshot,
+  LoadSnapshot,
   ServiceSnapshot,
 } from '../snapshot/snapshot.js';
 
@@ -11,11 +12,13 @@ type StateChange = CommandSnapshot['changes'][number];
 /** What the page shows of a command, on one replica or over all of them. */
 export interface CommandRow extends Omit<
   CommandSnapshot,
-  'runningLatency' | 'totalLatency' | 'totals' | 'changes'
+  'runningLatency' | 'totalLatency' | 'totals' | 'causes' | 'changes'
 > {
   readonly latency: Latency;
   /** When it last stopped being closed. */
   readonly opened: StateChange | undefined;
+  /** Its recent errors all came before its circuit last closed. */
+  readonly recovered: boolean;
   readonly replicas: { readonly count: number; readonly notClosed: number };
 }
 
@@ -25,6 +28,8 @@ export interface ReplicaRow {
   /** Calls a second. */
   readonly outcomes: Counts;
   readonly notClosed: number;
+  /** Unknown for a replica of release 0.1. */
+  readonly utilization: number | undefined;
 }
 
 export interface Overview {
@@ -36,18 +41,21 @@ export interface Overview {
   readonly commands: CommandRow[];
   readonly groups: GroupSnapshot[];
   readonly services: readonly ServiceSnapshot[];
+  readonly load: LoadSnapshot;
 }
 
 export interface OptionRow {
   readonly path: string;
   readonly value: string;
-  readonly overridden: boolean;
+  /** Present if an operator has changed it. `left` is in milliseconds, if the change ends. */
+  readonly change: { readonly original: string; readonly left: number | undefined } | undefined;
 }
 
 export interface CommandDetail {
   /** From the same moment as the rest, which the overview's row is not. */
   readonly row: CommandRow;
   readonly totals: Counts;
+  readonly causes: Record<string, number>;
   readonly totalLatency: Latency;
   readonly changes: (StateChange & { readonly replica: string })[];
   readonly replicas: { readonly name: string; readonly row: CommandRow }[];

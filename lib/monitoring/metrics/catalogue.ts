@@ -1,9 +1,10 @@
 import { COUNTERS, OUTCOMES, type CounterName } from '../../engine/index.js';
-import { mergeServices } from '../snapshot/merge.js';
+import { INSTANCE_STATES, mergeServices } from '../snapshot/merge.js';
 import type {
   CommandSnapshot,
   GroupSnapshot,
   InstanceSnapshot,
+  LoadSnapshot,
   Snapshot,
 } from '../snapshot/snapshot.js';
 
@@ -68,14 +69,29 @@ function perGroup(valueOf: (group: GroupSnapshot) => number): Metric['read'] {
 }
 
 /** Scrapers attach their own `service` and `instance` labels, so these have other names. */
-function perInstance(valueOf: (instance: InstanceSnapshot) => number): Metric['read'] {
+function eachInstance(read: (instance: InstanceSnapshot, report: Report) => void): Metric['read'] {
   return ({ services }, report) => {
     // Clients with fixed URLs may share a name, and a series must not appear twice.
-    for (const { name, instances } of mergeServices(services)) {
+    for (const { name: upstream, instances } of mergeServices(services)) {
       for (const instance of instances) {
-        report(valueOf(instance), { upstream: name, url: instance.url });
+        read(instance, (value, labels) =>
+          report(value, { upstream, url: instance.url, ...labels }),
+        );
       }
     }
+  };
+}
+
+function perInstance(valueOf: (instance: InstanceSnapshot) => number | undefined): Metric['read'] {
+  return eachInstance((instance, report) => {
+    const value = valueOf(instance);
+    if (value !== undefined) report(value, {});
+  });
+}
+
+function ofApp(valueOf: (load: LoadSnapshot) => number): Metric['read'] {
+  return ({ load }, report) => {
+    if (load !== undefined) report(valueOf(load), {});
   };
 }
 
@@ -94,6 +110,15 @@ export const METRICS: readonly Metric[] = [
     'calls',
     'Calls by outcome. Each call has exactly one.',
     perCommandAnd('outcome', OUTCOMES, ({ totals }, outcome) => totals[outcome] ?? 0),
+  ),
+  counter(
+    'errors',
+    'Calls that ended in an error, by cause: a status or a code. A series starts with its first count.',
+    ({ commands }, report) => {
+      for (const { key, causes = {} } of commands) {
+        for (const [cause, count] of Object.entries(causes)) report(count, { command: key, cause });
+      }
+    },
   ),
   counter(
     'fallbacks',
@@ -180,5 +205,54 @@ export const METRICS: readonly Metric[] = [
     'instance.ejected',
     '1 while the balancer has ejected the instance.',
     perInstance(({ ejected }) => Number(ejected > 0)),
+  ),
+  gauge(
+    'instance.ejection',
+    'Present while the instance is ejected. Tells why, and how it last failed.',
+    eachInstance(({ ejectionReason: reason, lastFailure: cause = '' }, report) => {
+      if (reason !== undefined) report(1, { reason, cause });
+    }),
+  ),
+  gauge(
+    'instance.state',
+    '1 for the state that the instance is in. It is failing from a failure until it answers.',
+    eachInstance((instance, report) => {
+      for (const state of INSTANCE_STATES) report(Number(instance.state === state), { state });
+    }),
+  ),
+  counter(
+    'instance.requests',
+    'Requests to the instance that have ended.',
+    perInstance(({ requests }) => requests),
+  ),
+  counter(
+    'instance.failures',
+    'Requests to the instance that failed.',
+    perInstance(({ failures }) => failures),
+  ),
+  gauge(
+    'instance.latency.seconds',
+    "The mean time of the instance's answers in the last 10 s, if there were any.",
+    perInstance(({ latency }) => latency && latency / 1000),
+  ),
+  gauge(
+    'inbound.utilization',
+    'The share of time for which the event loop was busy, from 0 to 1.',
+    ofApp(({ utilization }) => utilization),
+  ),
+  gauge(
+    'inbound.waiting',
+    'Requests that the shedder is holding until they can begin.',
+    ofApp(({ waiting }) => waiting),
+  ),
+  counter(
+    'inbound.requests',
+    'Requests that were served or shed, by priority. Only with inbound.shed.',
+    ({ load }, report) => {
+      for (const { name: priority, served, shed } of load?.priorities ?? []) {
+        report(served, { priority, outcome: 'served' });
+        report(shed, { priority, outcome: 'shed' });
+      }
+    },
   ),
 ];

@@ -40,6 +40,11 @@ function settingsOf(options: EffectiveOptions): CommandSnapshot['settings'] {
   };
 }
 
+/** Nothing if it never ends. */
+export function timeLeft(until: number | undefined, now: number): number | undefined {
+  return Number.isFinite(until) ? Math.max(0, Math.ceil(until! - now)) : undefined;
+}
+
 export function describeCommand(
   { command, options, overrides }: ManagedCommand,
   now: number,
@@ -49,6 +54,7 @@ export function describeCommand(
   const { counts, timeline, lastErrorClass } = stats;
   counts.advance(now);
   const totals = countsOf((counter) => counts.total(counter));
+  const changed = Object.keys(overrides.options);
   return {
     key: command.key,
     group: options.group,
@@ -56,10 +62,12 @@ export function describeCommand(
     state: command.state,
     partitions: partitionStates(command),
     forced: command.forced,
-    reconfigured: Object.keys(overrides.options).length > 0,
+    forcedFor: timeLeft(overrides.forcedUntil, now),
+    reconfigured: changed.length > 0,
+    reconfiguredFor: timeLeft(Math.max(...changed.map((path) => overrides.endOf(path))), now),
     rate: timeline?.rate(now) ?? 0,
     window: counts.window,
-    recent: countsOf((counter) => counts.recent(counter)),
+    recent: countsOf((counter) => counts.overWholeWindow(counter, now)),
     totals,
     history: timeline ? historyOf(timeline, totals, now) : {},
     active: stats.active.value,
@@ -72,7 +80,12 @@ export function describeCommand(
     lastError:
       lastErrorClass === undefined
         ? undefined
-        : { name: lastErrorClass, age: Math.round(now - stats.lastErrorAt) },
+        : {
+            name: lastErrorClass,
+            cause: stats.lastErrorCause,
+            age: Math.round(now - stats.lastErrorAt),
+          },
+    causes: stats.causes.size > 0 ? Object.fromEntries(stats.causes) : undefined,
     changes: stats.stateChanges
       .map(({ from, to, reason, partitioned, at }) => ({
         from,

@@ -6,10 +6,13 @@ import type {
   Counts,
   GroupSnapshot,
   InstanceSnapshot,
+  LoadSnapshot,
   ServiceSnapshot,
 } from './snapshot.js';
 
 const SEVERITY: Record<CircuitState, number> = { closed: 0, 'half-open': 1, open: 2 };
+/** The worst last. */
+export const INSTANCE_STATES = ['healthy', 'draining', 'failing', 'ejected'];
 
 /** One command or group over all the replicas that have it. */
 export interface Merged<T> {
@@ -21,6 +24,7 @@ export interface MergedSnapshot {
   readonly commands: ReadonlyMap<string, Merged<CommandSnapshot>>;
   readonly groups: ReadonlyMap<string, Merged<GroupSnapshot>>;
   readonly services: readonly ServiceSnapshot[];
+  readonly load: LoadSnapshot;
 }
 
 export function groupBy<T>(items: Iterable<T>, nameOf: (item: T) => string): Map<string, T[]> {
@@ -75,6 +79,10 @@ function mergeCommands(parts: readonly CommandSnapshot[]): CommandSnapshot {
     totalLatency: mergeHistograms(parts.map((part) => part.totalLatency ?? part.runningLatency)),
     partitions: worst.partitions && sums(each('partitions'), ['count', 'open', 'halfOpen']),
     cacheSize: worst.cacheSize === undefined ? undefined : sum(parts, (part) => part.cacheSize),
+    causes: sums(
+      each('causes'),
+      each('causes').flatMap((causes) => Object.keys(causes ?? {})),
+    ),
     lastError: each('lastError').reduce((a, b) => (b && b.age < (a?.age ?? Infinity) ? b : a)),
   };
 }
@@ -94,11 +102,25 @@ function mergeGroups(parts: readonly GroupSnapshot[]): GroupSnapshot {
   };
 }
 
-function mergeInstances([url, parts]: [string, InstanceSnapshot[]]): InstanceSnapshot {
+/** Each replica counts for as much as its traffic. */
+function meanOf(
+  parts: readonly InstanceSnapshot[],
+  field: 'errorShare' | 'latency',
+): number | undefined {
+  const known = parts.filter((part) => part[field] !== undefined);
+  const weight = sum(known, (part) => part.rate);
+  return weight > 0 ? sum(known, (part) => part[field]! * (part.rate ?? 0)) / weight : undefined;
+}
+
+/** Its state and the reason for it are those seen by the replica that thinks worst of it. */
+function mergeInstances(parts: InstanceSnapshot[]): InstanceSnapshot {
+  const severity = ({ state = '' }: InstanceSnapshot): number => INSTANCE_STATES.indexOf(state);
   return {
-    url,
-    ...sums(parts, ['inFlight', 'ejected']),
+    ...parts.reduce((a, b) => (severity(b) > severity(a) ? b : a)),
+    ...sums(parts, ['inFlight', 'ejected', 'requests', 'failures', 'rate']),
     ejectedFor: Math.max(...parts.map((part) => part.ejectedFor)),
+    errorShare: meanOf(parts, 'errorShare'),
+    latency: meanOf(parts, 'latency'),
   };
 }
 
@@ -109,13 +131,27 @@ export function mergeServices(services: readonly ServiceSnapshot[]): ServiceSnap
       const instances = parts.flatMap((part) => part.instances);
       return {
         name,
-        instances: Array.from(
-          groupBy(instances, ({ url }) => url),
-          mergeInstances,
-        ),
+        instances: Array.from(groupBy(instances, ({ url }) => url).values(), mergeInstances),
       };
     },
   );
+}
+
+function mergeLoads(parts: readonly LoadSnapshot[]): LoadSnapshot {
+  const byName = groupBy(
+    parts.flatMap((part) => part.priorities),
+    ({ name }) => name,
+  );
+  return {
+    utilization: Math.max(0, ...parts.map((part) => part.utilization)),
+    waiting: sum(parts, (part) => part.waiting),
+    priorities: Array.from(byName, ([name, each]) => ({
+      name,
+      ...sums(each, ['served', 'shed']),
+      ...(each.some((part) => part.shedRate !== undefined) &&
+        sums(each, ['servedRate', 'shedRate'])),
+    })),
+  };
 }
 
 export function mergeReplicas(replicas: readonly ReplicaSnapshot[]): MergedSnapshot {
@@ -146,5 +182,6 @@ export function mergeReplicas(replicas: readonly ReplicaSnapshot[]): MergedSnaps
       mergeGroups,
     ),
     services: mergeServices(replicas.flatMap(({ snapshot }) => snapshot.services)),
+    load: mergeLoads(replicas.flatMap(({ snapshot }) => snapshot.load ?? [])),
   };
 }

@@ -54,8 +54,12 @@ const command = v.object({
   group: v.string(),
   state,
   forced: v.optional(v.picklist(['open', 'closed'])),
+  /** Milliseconds until the force ends, if it does. */
+  forcedFor: v.optional(amount),
   /** An operator has changed its options. */
   reconfigured: v.boolean(),
+  /** Milliseconds until the last of those changes ends, if they all do. */
+  reconfiguredFor: v.optional(amount),
   /** Calls a second. */
   rate: amount,
   /** The milliseconds that `recent` covers. */
@@ -73,7 +77,10 @@ const command = v.object({
   totalLatency: v.optional(histogram),
   partitions: v.optional(v.object({ count: amount, open: amount, halfOpen: amount })),
   cacheSize: v.optional(amount),
-  lastError: v.optional(v.object({ name: v.string(), age: amount })),
+  /** A cause is a status, or a code such as `ECONNREFUSED`. */
+  lastError: v.optional(v.object({ name: v.string(), cause: v.optional(v.string()), age: amount })),
+  /** Calls that ended in an error since the start, by cause. */
+  causes: v.optional(v.record(v.string(), amount)),
   /** Newest first. */
   changes: v.array(
     v.object({ from: state, to: state, reason: v.string(), partitioned: v.boolean(), age: amount }),
@@ -102,15 +109,46 @@ const instance = v.object({
   ejected: amount,
   /** Milliseconds until it is tried again. */
   ejectedFor: amount,
+  // The rest is as in `InstanceStatus`, and absent from release 0.1. The words are any text, so
+  // that a later release may add some.
+  state: v.optional(v.string()),
+  ejectionReason: v.optional(v.string()),
+  lastFailure: v.optional(v.string()),
+  requests: v.optional(amount),
+  failures: v.optional(amount),
+  rate: v.optional(amount),
+  errorShare: v.optional(amount),
+  latency: v.optional(amount),
 });
 
 const service = v.object({ name: v.string(), instances: v.array(instance) });
+
+const priority = v.object({
+  name: v.string(),
+  /** Requests since the start. */
+  served: amount,
+  shed: amount,
+  /** Requests a second. Absent from a viewer's first reading. */
+  servedRate: v.optional(amount),
+  shedRate: v.optional(amount),
+});
+
+/** The app's own load. */
+const load = v.object({
+  /** The share of time for which the event loop is busy. Of a fleet: on its busiest replica. */
+  utilization: amount,
+  /** Requests that wait to begin. */
+  waiting: amount,
+  /** None without `inbound.shed`. */
+  priorities: v.array(priority),
+});
 
 /** A stored format: during a deploy two releases read each other's, so new fields must be optional. */
 export const snapshotSchema = v.object({
   commands: v.array(command),
   groups: v.array(group),
   services: v.array(service),
+  load: v.optional(load),
 });
 
 /** An app at one moment, as plain JSON. Times are ages in milliseconds, so clocks need not agree. */
@@ -120,3 +158,5 @@ export type GroupSnapshot = v.InferOutput<typeof group>;
 export type ServiceSnapshot = v.InferOutput<typeof service>;
 export type InstanceSnapshot = v.InferOutput<typeof instance>;
 export type Counts = v.InferOutput<typeof counts>;
+export type LoadSnapshot = v.InferOutput<typeof load>;
+export type PrioritySnapshot = v.InferOutput<typeof priority>;

@@ -2,9 +2,11 @@ import { Injectable } from '@nestjs/common';
 import { CommandRegistry } from '../../commands/command-registry.js';
 import type { ManagedCommand } from '../../commands/managed-command.js';
 import { Clock, type Group } from '../../engine/index.js';
+import { InboundLoad } from '../../nest/inbound/inbound-load.js';
 import { ServiceDirectory } from '../../services/service-directory.js';
 import type { ServiceStatus } from '../../services/service.js';
 import { describeCommand } from './describe-command.js';
+import { LoadMeter } from './load-meter.js';
 import type { GroupSnapshot, ServiceSnapshot, Snapshot } from './snapshot.js';
 
 const PART_SIZE = 50;
@@ -33,11 +35,9 @@ function describeGroup({ name, active, bulkhead, limits }: Group, now: number): 
 function describeService({ name, instances }: ServiceStatus): ServiceSnapshot {
   return {
     name,
-    instances: instances.map(({ url, inFlight, ejected, ejectedFor }) => ({
-      url,
-      inFlight,
+    instances: instances.map(({ ejected, failuresInARow: _inARow, ...status }) => ({
+      ...status,
       ejected: Number(ejected),
-      ejectedFor,
     })),
   };
 }
@@ -45,9 +45,12 @@ function describeService({ name, instances }: ServiceStatus): ServiceSnapshot {
 /** Describes this application. Every view reads this, and never the engine. */
 @Injectable()
 export class Snapshots {
+  private readonly loadMeter = new LoadMeter();
+
   constructor(
     private readonly registry: CommandRegistry,
     private readonly services: ServiceDirectory,
+    private readonly inbound: InboundLoad,
     private readonly clock: Clock,
   ) {}
 
@@ -82,6 +85,9 @@ export class Snapshots {
   }
 
   private describeApp(): Omit<Snapshot, 'commands' | 'groups'> {
-    return { services: this.services.list().map(describeService) };
+    return {
+      services: this.services.list().map(describeService),
+      load: this.loadMeter.describe(this.inbound.stats(), this.clock.now()),
+    };
   }
 }

@@ -1,7 +1,17 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { AdminAction } from '../../admin/admin-reply.js';
 import type { CommandRow, OptionRow } from '../view.js';
+import { ChangeNote } from './detail-sections.js';
+import {
+  CLEAR,
+  FORCE_CLOSED,
+  FORCE_OPEN,
+  RELEASE,
+  RESET,
+  toChange,
+  toUndo,
+  type Intent,
+} from './intents.js';
 import { Icon, Section } from './parts.js';
 import { post, type Result } from './server.js';
 
@@ -11,81 +21,81 @@ const LIFETIMES = {
   'for 30 minutes': '30m',
   'for 4 hours': '4h',
 };
+const SENDING: Result = { tone: 'quiet', message: 'Sending…' };
 
-interface Intent {
-  readonly action: AdminAction;
-  readonly question: string;
-  readonly body?: object;
-  /** It can be given a lifetime. */
-  readonly lapses?: boolean;
-}
-
-const FORCE_OPEN: Intent = {
-  action: 'force',
-  question: 'Refuse every call',
-  body: { state: 'open' },
-  lapses: true,
-};
-const FORCE_CLOSED: Intent = {
-  ...FORCE_OPEN,
-  question: 'Let calls through, however many fail',
-  body: { state: 'closed' },
-};
-const RELEASE: Intent = { action: 'release', question: 'Let the circuit decide again' };
-const RESET: Intent = { action: 'reset', question: 'Close the circuit and forget its failures' };
-const CLEAR: Intent = { action: 'clear', question: 'Undo every force and changed option' };
-
-function text(form: HTMLFormElement, name: string): string {
-  return (new FormData(form).get(name) as string | null)?.trim() ?? '';
-}
-
-/** The server reads numbers, durations and switches from text. */
-function changeIn(form: HTMLFormElement): Intent {
-  const [path, value] = [text(form, 'path'), text(form, 'value')];
-  const options = path.split('.').reduceRight<unknown>((inner, name) => ({ [name]: inner }), value);
-  return {
-    action: 'configure',
-    question: `Set ${path} to ${value}`,
-    body: { options },
-    lapses: true,
-  };
-}
-
-function onSubmit(handle: (form: HTMLFormElement) => void): (event: Event) => void {
+function onSubmit(handle: (field: (name: string) => string) => void): (event: Event) => void {
   return (event) => {
     event.preventDefault();
-    handle(event.currentTarget as HTMLFormElement);
+    const fields = new FormData(event.currentTarget as HTMLFormElement);
+    handle((name) => (fields.get(name) as string | null)?.trim() ?? '');
   };
+}
+
+interface QuestionProps {
+  readonly intent: Intent;
+  readonly reach: string;
+  readonly onConfirm: (lifetime: string) => void;
+  readonly onCancel: () => void;
+}
+
+/** The focus goes to the question, not to Confirm, where a key that is held down would answer it. */
+function Question({ intent, reach, onConfirm, onCancel }: QuestionProps): JSX.Element {
+  const question = useRef<HTMLElement>(null);
+  useLayoutEffect(() => question.current!.focus(), [intent]);
+  return (
+    <form class="controls confirm" onSubmit={onSubmit((field) => onConfirm(field('for')))}>
+      <b id="question" ref={question} tabindex={-1}>
+        {intent.question}
+        {reach}?
+      </b>
+      {intent.lapses && (
+        <select name="for" aria-label="How long">
+          {Object.entries(LIFETIMES).map(([label, value]) => (
+            <option value={value}>{label}</option>
+          ))}
+        </select>
+      )}
+      <button class="primary" aria-describedby="question">
+        Confirm
+      </button>
+      <button type="button" onClick={onCancel}>
+        Cancel
+      </button>
+    </form>
+  );
 }
 
 interface Props {
   readonly row: CommandRow;
   readonly options: readonly OptionRow[];
   readonly admin: string;
-  readonly inFleet: boolean;
+  /** Which replicas an action will reach, to end its question with. */
+  readonly reach: string;
 }
 
 /** Every action asks first, since one stray click could take a dependency away from a whole fleet. */
-export function Actions({ row, options, admin, inFleet }: Props): JSX.Element {
+export function Actions({ row, options, admin, reach }: Props): JSX.Element {
   const [intent, setIntent] = useState<Intent | undefined>(undefined);
   const [result, setResult] = useState<Result | undefined>(undefined);
-  const confirm = useRef<HTMLButtonElement>(null);
   const report = useRef<HTMLParagraphElement>(null);
-  useLayoutEffect(() => confirm.current?.focus(), [intent]);
+  const isSending = result === SENDING;
 
-  const propose = (next: Intent | undefined): void => {
-    setResult(undefined);
-    setIntent(next);
-    if (next === undefined) report.current!.focus();
+  /** Text in place of an intent says why there is nothing to ask. */
+  const propose = (next: Intent | string): void => {
+    setResult(typeof next === 'string' ? { tone: 'bad', message: next } : undefined);
+    setIntent(typeof next === 'string' ? undefined : next);
+  };
+  const dismiss = (): void => {
+    setIntent(undefined);
+    report.current!.focus();
   };
   const perform = async ({ action, body }: Intent, lifetime: string): Promise<void> => {
-    propose(undefined);
-    setResult(
-      await post(`${admin}/${action}`, { key: row.key, ...body, for: lifetime || undefined }),
-    );
+    dismiss();
+    setResult(SENDING);
+    setResult(await post(admin, action, { key: row.key, ...body, for: lifetime || undefined }));
   };
-  const button = (label: string, next: Intent, enabled: boolean): JSX.Element => (
-    <button disabled={!enabled} onClick={() => propose(next)}>
+  const button = (label: string, next: Intent, enabled: boolean, name?: string): JSX.Element => (
+    <button disabled={!enabled || isSending} aria-label={name} onClick={() => propose(next)}>
       {label}
     </button>
   );
@@ -99,7 +109,12 @@ export function Actions({ row, options, admin, inFleet }: Props): JSX.Element {
         {button('Reset', RESET, row.settings.circuit !== undefined)}
         {button('Clear overrides', CLEAR, row.forced !== undefined || row.reconfigured)}
       </div>
-      <form class="controls" onSubmit={onSubmit((form) => propose(changeIn(form)))}>
+      {/* Typing withdraws the question, which was about what stood there before. */}
+      <form
+        class="controls"
+        onInput={() => setIntent(undefined)}
+        onSubmit={onSubmit((field) => propose(toChange(field('path'), field('value'), options)))}
+      >
         <input
           name="path"
           aria-label="Option"
@@ -114,34 +129,29 @@ export function Actions({ row, options, admin, inFleet }: Props): JSX.Element {
           ))}
         </datalist>
         <input name="value" aria-label="Value" placeholder="Value" autocapitalize="off" required />
-        <button>Change</button>
+        <button disabled={isSending}>Change</button>
       </form>
+      {options
+        .filter(({ change }) => change)
+        .map((option) => (
+          <div key={option.path} class="controls changed">
+            <span>
+              <code>{option.path}</code> <b>{option.value}</b> <ChangeNote {...option} />
+            </span>
+            {button('Undo', toUndo(option), true, `Undo ${option.path}`)}
+          </div>
+        ))}
       {intent && (
-        <form
-          class="controls confirm"
-          onSubmit={onSubmit((form) => void perform(intent, text(form, 'for')))}
-        >
-          <b id="question">
-            {intent.question}
-            {inFleet && ', on every replica'}?
-          </b>
-          {intent.lapses && (
-            <select name="for" aria-label="How long">
-              {Object.entries(LIFETIMES).map(([label, value]) => (
-                <option value={value}>{label}</option>
-              ))}
-            </select>
-          )}
-          <button ref={confirm} class="primary" aria-describedby="question">
-            Confirm
-          </button>
-          <button type="button" onClick={() => propose(undefined)}>
-            Cancel
-          </button>
-        </form>
+        <Question
+          key={intent.question}
+          intent={intent}
+          reach={reach}
+          onConfirm={(lifetime) => void perform(intent, lifetime)}
+          onCancel={dismiss}
+        />
       )}
       <p ref={report} role="status" class="result" tabindex={-1}>
-        {result && <Icon tone={result.ok ? 'good' : 'bad'} />}
+        {result && <Icon tone={result.tone} />}
         {result?.message}
       </p>
     </Section>

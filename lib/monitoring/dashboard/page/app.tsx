@@ -4,6 +4,7 @@ import type { Overview } from '../view.js';
 import { Commands } from './commands.js';
 import { Detail } from './detail.js';
 import { counted } from './format.js';
+import { MissingCommand } from './missing-command.js';
 import { Badge } from './parts.js';
 import { useSelection } from './selection.js';
 import { usePolled, type Polled } from './server.js';
@@ -62,6 +63,9 @@ export function App(): JSX.Element {
         <Connection {...polled} />
         <ThemeSwitch />
         <Notices {...polled} />
+        {overview && (
+          <MissingCommand commands={overview.commands} selected={selected} deselect={deselect} />
+        )}
       </header>
       {overview && (
         <main class={trouble ? 'stale' : undefined}>
@@ -75,6 +79,7 @@ export function App(): JSX.Element {
           key={row.key}
           row={row}
           overview={overview}
+          isStale={trouble !== undefined}
           notices={<Notices {...polled} />}
           onClose={deselect}
         />

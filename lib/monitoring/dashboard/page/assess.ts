@@ -2,20 +2,25 @@ import { OUTCOMES, type OutcomeName } from '../../../engine/counters.js';
 import type { Counts } from '../../snapshot/snapshot.js';
 import { sum } from '../../sum.js';
 import type { CommandRow } from '../view.js';
-import { ago, count, counted } from './format.js';
+import { errorText } from './causes.js';
+import { ago, count, counted, remaining } from './format.js';
 
 /** The error share from which a command with a closed circuit counts as failing. */
 export const FAILING_SHARE = 0.1;
+/** Fewer denied calls than this may be one user's mistake. */
+const DENIED_CALLS = 3;
 const FAULTS = { failure: 'failed', timeout: 'timed out', rejected: 'rejected' } as const;
 const ERRORS: OutcomeName[] = ['failure', 'timeout', 'rejected', 'shortCircuited'];
 const OTHERS = OUTCOMES.filter((outcome) => !ERRORS.includes(outcome));
 
 export type Tone = 'bad' | 'warn' | 'good' | 'quiet';
 
+/** Lower is worse. It changes seldom, so that rows stay where they are. */
+export const Rank = { refusing: 0, degraded: 1, idle: 2, recovering: 3, healthy: 4 } as const;
+
 export interface Assessment {
   readonly label: string;
   readonly tone: Tone;
-  /** Lower is worse. It changes seldom, so that rows stay where they are. */
   readonly rank: number;
 }
 
@@ -25,42 +30,47 @@ export function errorShare(counts: Counts): number {
   return errors / (errors + sum(OTHERS, (outcome) => counts[outcome]) || 1);
 }
 
-export function assess({
-  state,
-  forced,
-  settings,
-  partitions,
-  recent,
-  rate,
-}: CommandRow): Assessment {
-  if (forced === 'open') return { label: 'Forced open', tone: 'bad', rank: 0 };
-  if (state !== 'closed' && settings.circuit?.observeOnly) {
-    return { label: 'Would open', tone: 'warn', rank: 1 };
+/** A 401 or 403 counts against no circuit. But when most calls get one, a credential has expired. */
+function isDenied({ recent, lastError }: CommandRow): boolean {
+  const ignored = recent.ignored ?? 0;
+  const isMost = ignored >= DENIED_CALLS && ignored > 9 * (recent.success ?? 0);
+  return isMost && (lastError?.cause === '401' || lastError?.cause === '403');
+}
+
+export function assess(row: CommandRow): Assessment {
+  const { state, forced, settings, partitions, recent, recovered, active, rate } = row;
+  const degraded = (label: string): Assessment => ({ label, tone: 'warn', rank: Rank.degraded });
+  // A circuit rests half-open, or forced open, long after its last call.
+  const rank = active > 0 || recent.shortCircuited ? Rank.refusing : Rank.idle;
+  if (forced === 'open') return { label: 'Forced open', tone: 'bad', rank };
+  if (state !== 'closed' && settings.circuit?.observeOnly) return degraded('Would open');
+  if (state === 'open') return { label: 'Open', tone: 'bad', rank: Rank.refusing };
+  if (state === 'half-open') return { label: 'Half-open', tone: 'warn', rank };
+  if (forced === 'closed') return degraded('Forced closed');
+  if (partitions?.open || partitions?.halfOpen) return degraded('Partly open');
+  if (errorShare(recent) >= FAILING_SHARE) {
+    return recovered
+      ? { label: 'Recovering', tone: 'good', rank: Rank.recovering }
+      : degraded('Failing');
   }
-  // An outage goes back and forth between these two, so they share a rank.
-  if (state === 'open') return { label: 'Open', tone: 'bad', rank: 0 };
-  if (state === 'half-open') return { label: 'Half-open', tone: 'warn', rank: 0 };
-  if (forced === 'closed') return { label: 'Forced closed', tone: 'warn', rank: 1 };
-  if (partitions?.open || partitions?.halfOpen)
-    return { label: 'Partly open', tone: 'warn', rank: 1 };
-  if (errorShare(recent) >= FAILING_SHARE) return { label: 'Failing', tone: 'warn', rank: 1 };
+  if (isDenied(row)) return degraded('Denied');
   const label = settings.circuit ? 'Closed' : 'No circuit';
-  return { label, tone: rate > 0 ? 'good' : 'quiet', rank: 2 };
+  return { label, tone: rate > 0 ? 'good' : 'quiet', rank: Rank.healthy };
 }
 
 export function isUnhealthy(row: CommandRow): boolean {
-  return assess(row).rank < 2;
+  return assess(row).rank < Rank.recovering;
 }
 
 /** Why a command is unhealthy, in a few phrases. */
-export function reasons(row: CommandRow): string[] {
-  const { state, forced, opened, replicas, partitions, recent, lastError, overdue } = row;
+function reasons(row: CommandRow): string[] {
+  const { state, forced, opened, replicas, partitions, recent, lastError } = row;
   const found: string[] = [];
   if (replicas.count > 1 && replicas.notClosed > 0) {
     found.push(`on ${replicas.notClosed} of ${replicas.count} replicas`);
   }
   if (forced) {
-    found.push(`held ${forced} by a force`);
+    found.push(`held ${forced}, ${remaining(row.forcedFor)}`);
   } else if (state !== 'closed' && opened) {
     found.push(`opened ${ago(opened.age)}: ${opened.reason}`);
   } else if (partitions?.open || partitions?.halfOpen) {
@@ -72,8 +82,17 @@ export function reasons(row: CommandRow): string[] {
     }
   }
   if (lastError && (lastError.age < row.window || (state !== 'closed' && !forced))) {
-    found.push(lastError.name);
+    found.push(errorText(lastError));
   }
-  if (overdue > 0) found.push(`${count(overdue)} overdue`);
+  if (isDenied(row)) found.push('check the credentials');
   return found;
+}
+
+/** All that there is to say about a command's state. None if it is healthy and left alone. */
+export function notesOn(row: CommandRow): string[] {
+  const notes = isUnhealthy(row) ? reasons(row) : [];
+  if (assess(row).rank === Rank.recovering) notes.push('no errors since it closed');
+  if (row.overdue > 0) notes.push(`${count(row.overdue)} overdue`);
+  if (row.reconfigured) notes.push(`reconfigured, ${remaining(row.reconfiguredFor)}`);
+  return notes;
 }

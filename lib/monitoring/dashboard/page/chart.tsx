@@ -15,6 +15,9 @@ const SECONDS = Array.from(
   (_, slot) => (slot + 1 - SLOT_COUNT) * SLOT_SECONDS,
 );
 
+/** Steps such as 0.25 would be rounded into uneven labels. */
+const RATE_STEPS = [0.1, 1, 10, 100, 1e3, 1e4, 1e5].flatMap((unit) => [unit, 2 * unit, 5 * unit]);
+
 function colour(name: string): string {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 }
@@ -54,6 +57,7 @@ function createPlot(holder: HTMLElement, onPoint: (slot: number | undefined) => 
       {
         ...axis,
         size: 48,
+        incrs: RATE_STEPS,
         grid: { stroke: () => colour('line'), width: 1 },
         values: (_plot, splits) => splits.map((perSecond) => `${rate(perSecond)}/s`),
       },

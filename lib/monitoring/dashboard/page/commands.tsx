@@ -2,10 +2,10 @@ import type { JSX } from 'preact';
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { GroupSnapshot } from '../../snapshot/snapshot.js';
 import type { CommandRow, Overview } from '../view.js';
-import { assess, errorShare, isUnhealthy, reasons } from './assess.js';
+import { assess, errorShare, notesOn } from './assess.js';
 import { count, rate } from './format.js';
 import { useOnScreen } from './on-screen.js';
-import { Badge, Errors, latencyAt, Slots } from './parts.js';
+import { Badge, Errors, latencyAt, Name, Slots } from './parts.js';
 import { linkTo } from './selection.js';
 import { Legend, Sparkline } from './sparkline.js';
 
@@ -38,14 +38,15 @@ interface RowProps {
 }
 
 function Cells({ row, group }: RowProps): JSX.Element {
-  const notes = isUnhealthy(row) || row.overdue > 0 ? reasons(row) : [];
+  const notes = notesOn(row);
   if (notes.length === 0 && row.group !== row.key) notes.push(row.group);
-  if (row.reconfigured) notes.push('reconfigured');
   const hasSlots = group && row.settings.bulkhead && !row.partitions;
   return (
     <>
       <div role="rowheader" class="name">
-        <a href={linkTo(row.key)}>{row.key}</a>
+        <a href={linkTo(row.key)}>
+          <Name text={row.key} />
+        </a>
         <small>{notes.join(' · ')}</small>
       </div>
       <div role="cell" class="state">

@@ -1,10 +1,11 @@
 import type { JSX } from 'preact';
 import { COUNTERS, type CounterName } from '../../../engine/counters.js';
 import type { GroupSnapshot } from '../../snapshot/snapshot.js';
-import type { CommandDetail, CommandRow } from '../view.js';
+import type { CommandDetail, CommandRow, OptionRow } from '../view.js';
 import { assess } from './assess.js';
-import { ago, count, rate, span } from './format.js';
-import { Badge, Errors, Figure, latencyAt, Section, Table } from './parts.js';
+import { causeText, errorText } from './causes.js';
+import { ago, count, rate, remaining, span } from './format.js';
+import { Badge, Errors, Figure, latencyAt, Name, Section, Table } from './parts.js';
 
 const COUNTER_LABELS: Record<CounterName, string> = {
   success: 'Succeeded',
@@ -66,7 +67,11 @@ export function Now({
       {cacheSize !== undefined && <Figure label="Cached values">{count(cacheSize)}</Figure>}
       {lastError && (
         <Figure label="Last error">
-          {lastError.name} <small>{ago(lastError.age)}</small>
+          {errorText(lastError)}{' '}
+          <small>
+            {lastError.cause && `${lastError.name}, `}
+            {ago(lastError.age)}
+          </small>
         </Figure>
       )}
     </dl>
@@ -88,6 +93,19 @@ export function ByReplica({ detail }: Props): JSX.Element {
           <Errors among={row.recent} />,
           latencyAt(row, 'p99'),
         ])}
+      />
+    </Section>
+  );
+}
+
+export function Causes({ detail }: Props): JSX.Element | null {
+  const causes = Object.entries(detail.causes).toSorted(([, a], [, b]) => b - a);
+  if (causes.length === 0) return null;
+  return (
+    <Section title="Errors by cause">
+      <Table
+        head={['Cause', 'Since the start']}
+        rows={causes.map(([cause, calls]) => [causeText(cause), count(calls)])}
       />
     </Section>
   );
@@ -146,6 +164,12 @@ export function Counters({ detail: { row, totals } }: Props): JSX.Element {
   );
 }
 
+export function ChangeNote({ change }: OptionRow): JSX.Element | null {
+  return change ? (
+    <small>{`originally ${change.original}, ${remaining(change.left)}`}</small>
+  ) : null;
+}
+
 export function Options({ detail }: Props): JSX.Element {
   return (
     <Section title="Effective options">
@@ -153,11 +177,14 @@ export function Options({ detail }: Props): JSX.Element {
         <p class="muted">Only other replicas have this command.</p>
       ) : (
         <Table
-          head={['Option', 'Value (durations in ms)']}
-          rows={detail.options.map(({ path, value, overridden }) => [
-            <code>{path}</code>,
+          head={['Option', 'Value']}
+          rows={detail.options.map((option) => [
+            <code>
+              <Name text={option.path} />
+            </code>,
             <>
-              {overridden && <Badge tone="warn" label="changed" />} {value}
+              {option.change && <Badge tone="warn" label="changed" />} {option.value}{' '}
+              <ChangeNote {...option} />
             </>,
           ])}
         />

@@ -2,21 +2,35 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { CommandDetail, CommandRow, Overview } from '../view.js';
 import { Actions } from './actions.js';
-import { assess, isUnhealthy, reasons } from './assess.js';
+import { assess, notesOn } from './assess.js';
 import { Chart } from './chart.js';
-import { ByReplica, Changes, Counters, Latencies, Now, Options } from './detail-sections.js';
-import { Badge } from './parts.js';
+import {
+  ByReplica,
+  Causes,
+  Changes,
+  Counters,
+  Latencies,
+  Now,
+  Options,
+} from './detail-sections.js';
+import { Badge, Name } from './parts.js';
 import { usePolled } from './server.js';
 
 interface Props {
   readonly row: CommandRow;
   readonly overview: Overview;
+  readonly isStale: boolean;
   /** The page's warnings, which the dialog would cover. */
   readonly notices: ComponentChildren;
   readonly onClose: () => void;
 }
 
-export function Detail({ row: listed, overview, notices, onClose }: Props): JSX.Element {
+function reachOf(fleet: Overview['fleet']): string {
+  if (fleet === undefined) return '';
+  return fleet.connected ? ', on every replica' : ', on one replica until the fleet is back';
+}
+
+export function Detail({ row: listed, overview, isStale, notices, onClose }: Props): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
   const { data: detail, trouble } = usePolled<CommandDetail>(
     `command?${new URLSearchParams({ key: listed.key })}`,
@@ -33,24 +47,25 @@ export function Detail({ row: listed, overview, notices, onClose }: Props): JSX.
       onClose={onClose}
       onMouseDown={({ target }) => target === dialog.current && close()}
     >
-      <div class="sheet">
+      <div class={isStale ? 'sheet stale' : 'sheet'}>
         <header>
-          <h2 id="detail-title">{row.key}</h2>
+          <h2 id="detail-title">
+            <Name text={row.key} />
+          </h2>
           <Badge {...assess(row)} />
           <button onClick={close}>Close</button>
-          <p class="muted">
-            {[`Group ${row.group}`, ...(isUnhealthy(row) ? reasons(row) : [])].join(' · ')}
-          </p>
+          <p class="muted">{[`Group ${row.group}`, ...notesOn(row)].join(' · ')}</p>
           {notices}
         </header>
         <Now row={row} group={groups.find(({ name }) => name === row.group)} />
         <Chart history={row.history} />
         {admin && (
-          <Actions row={row} options={detail?.options ?? []} admin={admin} inFleet={!!fleet} />
+          <Actions row={row} options={detail?.options ?? []} admin={admin} reach={reachOf(fleet)} />
         )}
         {detail && (
           <>
             {fleet && <ByReplica detail={detail} />}
+            <Causes detail={detail} />
             <Changes detail={detail} />
             <Latencies detail={detail} />
             <Counters detail={detail} />

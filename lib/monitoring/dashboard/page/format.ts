@@ -35,3 +35,11 @@ export function span(ms: number): string {
 export function ago(ms: number): string {
   return ms < 1000 ? 'just now' : `${span(ms)} ago`;
 }
+
+/** Rounded to the nearest, so that five minutes do not read as four at once. */
+export function remaining(ms: number | undefined): string {
+  if (ms === undefined) return 'until undone';
+  const minutes = Math.round(ms / 60_000);
+  if (minutes < 60) return `${ms < 120_000 ? span(ms) : `${minutes} min`} left`;
+  return `${Math.floor(minutes / 60)} h${minutes % 60 ? ` ${minutes % 60} min` : ''} left`;
+}

@@ -42,6 +42,19 @@ export function latencyAt(
   return latency.count === 0 ? '–' : millis(latency[point]);
 }
 
+/** A long name wraps after its dots and slashes. Only a part too long for a line breaks inside. */
+export function Name({ text }: { text: string }): JSX.Element {
+  return <>{text.split(/(?<=[./:])(?=\w)/).map((part) => [part, <wbr />])}</>;
+}
+
+export function Meter(props: { share: number; full: boolean }): JSX.Element {
+  return (
+    <span class={props.full ? 'meter full' : 'meter'}>
+      <span style={{ width: `${Math.min(100, props.share * 100)}%` }} />
+    </span>
+  );
+}
+
 export function Slots({ group }: { group: GroupSnapshot }): JSX.Element {
   const { slotsTaken, limit, queued } = group;
   return (
@@ -50,9 +63,7 @@ export function Slots({ group }: { group: GroupSnapshot }): JSX.Element {
         {count(slotsTaken)} <span class="muted">/ {count(limit)}</span>
         {queued > 0 && <b> +{count(queued)} queued</b>}
       </span>
-      <span class={slotsTaken >= limit ? 'meter full' : 'meter'}>
-        <span style={{ width: `${Math.min(100, (slotsTaken / limit) * 100)}%` }} />
-      </span>
+      <Meter share={slotsTaken / limit} full={slotsTaken >= limit} />
     </span>
   );
 }

@@ -1,4 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
+import type { AdminAction, AdminReply } from '../../admin/admin-reply.js';
+import type { Tone } from './assess.js';
 
 const POLL_INTERVAL = 1000;
 const PATIENCE = 5000;
@@ -13,9 +15,14 @@ function request(path: string, init?: RequestInit): Promise<Response> {
   });
 }
 
-function troubleWith({ status, type }: Response): string {
+function isRefused({ status }: Response): boolean {
+  return status === 401 || status === 403;
+}
+
+function troubleWith(response: Response): string {
+  const { status, type } = response;
   if (type === 'opaqueredirect') return 'The request was redirected. Reload to sign in again.';
-  return status === 401 || status === 403
+  return isRefused(response)
     ? `Access was refused (${status}).`
     : `The app answered with status ${status}.`;
 }
@@ -59,24 +66,24 @@ export function usePolled<T>(path: string): Polled<T> {
 }
 
 export interface Result {
-  readonly ok: boolean;
+  readonly tone: Tone;
   readonly message: string;
 }
 
-export async function post(path: string, body: object): Promise<Result> {
+export async function post(admin: string, action: AdminAction, body: object): Promise<Result> {
   try {
-    const response = await request(path, {
+    const response = await request(`${admin}/${action}`, {
       method: 'POST',
       headers: { 'content-type': 'application/json' },
       body: JSON.stringify(body),
     });
-    if (response.type === 'opaqueredirect') return { ok: false, message: troubleWith(response) };
-    const { message } = (await response.json()) as { message?: unknown };
-    return {
-      ok: response.ok,
-      message: typeof message === 'string' ? message : troubleWith(response),
-    };
+    // A guard or a proxy may answer with anything.
+    const { message, forced } = (await response.json().catch(() => ({}))) as Partial<AdminReply>;
+    if (typeof message !== 'string') return { tone: 'bad', message: troubleWith(response) };
+    if (isRefused(response)) return { tone: 'bad', message: `${troubleWith(response)} ${message}` };
+    if (!response.ok) return { tone: 'bad', message };
+    return { tone: forced && action !== 'force' ? 'warn' : 'good', message };
   } catch {
-    return { ok: false, message: 'No answer came. The change may or may not have been made.' };
+    return { tone: 'bad', message: 'No answer came. The change may or may not have been made.' };
   }
 }

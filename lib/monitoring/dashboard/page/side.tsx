@@ -1,63 +1,24 @@
 import type { JSX } from 'preact';
-import type { GroupSnapshot, InstanceSnapshot, ServiceSnapshot } from '../../snapshot/snapshot.js';
+import type { GroupSnapshot } from '../../snapshot/snapshot.js';
 import type { Overview, ReplicaRow } from '../view.js';
-import { count, rate, span } from './format.js';
-import { Badge, Errors, Section, Slots, Table } from './parts.js';
+import { count, rate, share } from './format.js';
+import { Load } from './load.js';
+import { Errors, Name, Section, Slots, Table } from './parts.js';
+import { Service } from './services.js';
 
 const SHOWN_GROUPS = 6;
-/** A longer list starts folded, unless an instance is ejected. */
-const FEW_INSTANCES = 5;
-
-function Instance(props: { instance: InstanceSnapshot; replicas: number }): JSX.Element {
-  const { url, inFlight, ejected, ejectedFor } = props.instance;
-  const by = props.replicas > 1 ? `by ${ejected} of ${props.replicas} replicas, ` : '';
-  return (
-    <li>
-      <span>
-        {url}
-        {ejected > 0 && <small>{`${by}${span(ejectedFor)} left`}</small>}
-      </span>
-      {ejected > 0 ? (
-        <Badge tone="bad" label="Ejected" />
-      ) : (
-        <span class="muted">{count(inFlight)} in flight</span>
-      )}
-    </li>
-  );
-}
-
-function Service(props: { service: ServiceSnapshot; replicas: number }): JSX.Element {
-  const { name, instances } = props.service;
-  const inUse = instances.filter(({ ejected }) => ejected === 0).length;
-  const tone = inUse === 0 ? 'bad' : inUse < instances.length ? 'warn' : 'good';
-  return (
-    <details class="service" open={tone !== 'good' || instances.length <= FEW_INSTANCES}>
-      <summary>
-        <b>{name}</b>
-        <Badge
-          tone={tone}
-          label={instances.length ? `${inUse} of ${instances.length}` : 'None known'}
-        />
-      </summary>
-      <ul>
-        {instances.map((instance) => (
-          <Instance key={instance.url} instance={instance} replicas={props.replicas} />
-        ))}
-      </ul>
-    </details>
-  );
-}
 
 function Replicas({ replicas }: { replicas: ReplicaRow[] }): JSX.Element {
   return (
     <Table
-      head={['Replica', 'Calls/s', 'Errors', 'Open']}
+      head={['Replica', 'Calls/s', 'Errors', 'Load', 'Open']}
       rows={replicas
         .toSorted((a, b) => b.notClosed - a.notClosed || a.name.localeCompare(b.name))
-        .map(({ name, rate: perSecond, outcomes, notClosed }) => [
+        .map(({ name, rate: perSecond, outcomes, utilization, notClosed }) => [
           name,
           rate(perSecond),
           <Errors among={outcomes} />,
+          utilization === undefined ? '–' : share(utilization),
           <span class={notClosed > 0 ? 'alarm' : 'muted'}>{notClosed}</span>,
         ])}
     />
@@ -73,7 +34,7 @@ function Bulkheads({ groups }: { groups: GroupSnapshot[] }): JSX.Element {
       head={['Group', 'Peak', 'Slots']}
       rows={fullest.map((group) => [
         <>
-          {group.name}
+          <Name text={group.name} />
           {group.adaptive && <small>adaptive, up to {count(group.maxConcurrent)}</small>}
         </>,
         count(group.peak),
@@ -83,7 +44,7 @@ function Bulkheads({ groups }: { groups: GroupSnapshot[] }): JSX.Element {
   );
 }
 
-export function Side({ services, groups, fleet }: Overview): JSX.Element {
+export function Side({ services, groups, fleet, load }: Overview): JSX.Element {
   return (
     <aside>
       {services.length > 0 && (
@@ -93,6 +54,7 @@ export function Side({ services, groups, fleet }: Overview): JSX.Element {
           ))}
         </Section>
       )}
+      <Load load={load} inFleet={fleet !== undefined} />
       {fleet && (
         <Section title="Replicas">
           <Replicas replicas={fleet.replicas} />

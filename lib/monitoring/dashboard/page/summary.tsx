@@ -2,22 +2,30 @@ import type { JSX } from 'preact';
 import { sum } from '../../sum.js';
 import { outcomeRates } from '../outcome-rates.js';
 import type { Overview } from '../view.js';
-import { assess, isUnhealthy, type Tone } from './assess.js';
+import { isUnhealthy, type Tone } from './assess.js';
 import { count, counted, rate } from './format.js';
 import { Errors, Figure, Icon } from './parts.js';
+import { countIn } from './services.js';
 
-export function headline({ commands, services }: Overview): { tone: Tone; text: string } {
+export function headline({ commands, services, load }: Overview): { tone: Tone; text: string } {
   const unhealthy = commands.filter(isUnhealthy);
-  const refusing = unhealthy.filter((row) => assess(row).rank === 0);
+  const refusing = unhealthy.filter(
+    ({ state, forced, settings }) =>
+      state !== 'closed' && (forced || !settings.circuit?.observeOnly),
+  );
   const open = refusing.filter(({ state }) => state === 'open').length;
   const halfOpen = refusing.length - open;
   const others = unhealthy.length - refusing.length;
-  const ejected = sum(services, ({ instances }) => instances.filter((each) => each.ejected).length);
+  const ejected = sum(services, (service) => countIn(service, 'ejected'));
+  const failing = sum(services, (service) => countIn(service, 'failing'));
+  const shed = sum(load.priorities, ({ shedRate }) => shedRate);
   const phrases = [
+    shed > 0 && `Shedding ${rate(shed)} requests/s`,
     open > 0 && `${counted(open, 'circuit')} open`,
     halfOpen > 0 && `${counted(halfOpen, 'circuit')} half-open`,
     others > 0 && `${counted(others, 'command')} degraded`,
     ejected > 0 && `${counted(ejected, 'instance')} ejected`,
+    failing > 0 && `${counted(failing, 'instance')} failing`,
   ].filter(Boolean);
   if (phrases.length === 0) return { tone: 'good', text: 'All circuits are closed' };
   return { tone: open > 0 ? 'bad' : 'warn', text: phrases.join(', ') };
