@@ -35,6 +35,10 @@ export interface CommandStats {
   readonly counts: Readonly<Record<CountName, number>>;
   /** Since the boot: what the policies did on the way. */
   readonly activity: Readonly<Record<Exclude<ActivityName, CountName>, number>>;
+  /** Since the boot: errors by their cause, a status such as `'503'` or a code such as `'ECONNREFUSED'`. */
+  readonly causes: Readonly<Record<string, number>>;
+  /** The latest failure, timeout or 4xx from the dependency. `age` is in milliseconds. */
+  readonly lastError: { errorClass: string; cause: string | undefined; age: number } | undefined;
 }
 
 export function summarise(histogram: Histogram): Latency {
@@ -56,12 +60,17 @@ export function readStats({ stats, queued, engine }: Command): CommandStats {
   const totals = COUNTERS.map((name, counter) => [name, stats.counts.total(counter)] as const);
   const table = (rows: typeof totals): Record<CounterName, number> =>
     Object.fromEntries(rows) as Record<CounterName, number>;
+  const now = engine.clock.now();
+  const { lastErrorClass: errorClass, lastErrorCause: cause } = stats;
   return {
     active: stats.active.value,
     overdue: stats.overdue,
     queued,
-    latency: summarise(stats.runningLatency(engine.clock.now())),
+    latency: summarise(stats.runningLatency(now)),
     counts: table(totals.slice(0, Activity.fallbackFailure + 1)),
     activity: table(totals.slice(Activity.fallbackFailure + 1)),
+    causes: Object.fromEntries(stats.causes),
+    lastError:
+      errorClass === undefined ? undefined : { errorClass, cause, age: now - stats.lastErrorAt },
   };
 }

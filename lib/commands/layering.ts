@@ -14,7 +14,7 @@ export class Layering {
     private readonly allowChaos: boolean,
     private readonly hasRequestScope: boolean,
   ) {
-    this.defaults = without(defaults, OPT_IN);
+    this.defaults = without(defaults, defaults.idempotent ? [...OPT_IN, 'idempotent'] : OPT_IN);
   }
 
   merge(declared: DeclaredOptions, group: FlatOptions, live: FlatOptions): FlatOptions {

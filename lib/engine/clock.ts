@@ -1,3 +1,6 @@
+/** Node runs a longer timer at once. */
+export const LONGEST_TIMER = 2 ** 31 - 1;
+
 export interface Timer {
   cancel(): void;
 }

@@ -1,14 +1,15 @@
 import { CircuitBreaker, type CircuitState } from './breaker/circuit-breaker.js';
 import { Bulkhead } from './bulkhead/bulkhead.js';
 import { AppCache } from './cache/app-cache.js';
+import type { Execution } from './call/execution.js';
 import { Activity } from './counters.js';
 import { describeError } from './errors/describe-error.js';
 import type { Engine } from './engine.js';
 import type { Group } from './group.js';
-import { Lane } from './lane.js';
+import { Partition } from './partition/partition.js';
 import { Partitions } from './partition/partitions.js';
 import { RateLimiter } from './rate-limit/rate-limiter.js';
-import type { ForcedState, Plan } from './settings.js';
+import type { ForcedState, KeyFunction, Plan } from './settings.js';
 import { DEFAULT_WINDOW, Statistics } from './stats/statistics.js';
 import { ThrottledLog } from './throttled-log.js';
 
@@ -20,10 +21,11 @@ export class Command {
   readonly key: string;
   readonly stats = new Statistics();
   readonly log: ThrottledLog;
-  readonly lane: Lane;
+  /** For calls that `partitionBy` puts nowhere else. */
+  readonly defaultPartition: Partition;
   readonly rateLimiter = new RateLimiter();
   readonly cache: AppCache;
-  partitions: Partitions<Lane> | undefined = undefined;
+  partitions: Partitions | undefined = undefined;
   forced: ForcedState | undefined = undefined;
   runningFallbacks: number = 0;
   private warnings: Set<string> | undefined = undefined;
@@ -32,35 +34,45 @@ export class Command {
     readonly engine: Engine,
     readonly group: Group,
     public plan: Plan,
+    /** It only carries shared work for other commands, so its calls are not counted or logged. */
+    readonly isInternal: boolean = false,
   ) {
     this.key = plan.options.key;
     this.log = new ThrottledLog(engine.log);
-    this.lane = new Lane(group.bulkhead);
+    this.defaultPartition = new Partition(group.bulkhead);
     this.cache = new AppCache(engine.clock);
   }
 
   get state(): CircuitState {
-    return this.stateOf(this.lane);
+    return this.stateOf(this.defaultPartition);
   }
 
   /** The circuit of the calls that are in no partition. Absent while it is turned off. */
   get breaker(): CircuitBreaker | undefined {
-    return this.lane.breaker;
+    return this.defaultPartition.breaker;
   }
 
   get queued(): number {
     let queued = 0;
-    for (const lane of this.lanes()) queued += lane.waiting.size;
+    for (const partition of this.allPartitions()) queued += partition.waiting.size;
     return queued;
   }
 
-  stateOf(lane: Lane): CircuitState {
-    return this.forced ?? lane.breaker?.stateAt(this.engine.clock.now()) ?? 'closed';
+  stateOf(partition: Partition): CircuitState {
+    return this.forced ?? partition.breaker?.stateAt(this.engine.clock.now()) ?? 'closed';
   }
 
-  *lanes(): Iterable<Lane> {
-    yield this.lane;
+  private *allPartitions(): Iterable<Partition> {
+    yield this.defaultPartition;
     yield* this.partitions?.values() ?? [];
+  }
+
+  /** Without a name, or with every partition busy, the call uses the default one. */
+  partitionFor({ plan, operation, args }: Execution): Partition {
+    const partitionBy =
+      operation.overrides?.partitionBy ?? (plan.options.partitionBy as KeyFunction);
+    const name = this.ask('partitionBy', () => String(partitionBy(...args)), undefined);
+    return (name === undefined ? undefined : this.partitions?.find(name)) ?? this.defaultPartition;
   }
 
   /** Keeps all state. Running calls keep the plan that they began with. */
@@ -76,16 +88,17 @@ export class Command {
     );
     this.cache.configure(cache);
     this.partitions = partitionBy ? (this.partitions ?? this.createPartitions()) : undefined;
-    for (const lane of this.lanes()) this.configureLane(lane);
+    for (const partition of this.allPartitions()) this.configurePartition(partition);
 
     const reason = forced ? 'forced' : wasForced ? 'the force ended' : 'reconfigured';
     if (this.state !== before) this.announce(before, this.state, reason, false);
     if (forced === 'open')
-      for (const lane of this.lanes()) lane.shortCircuitWaiting(this.engine.clock.now());
+      for (const partition of this.allPartitions())
+        partition.shortCircuitWaiting(this.engine.clock.now());
   }
 
   reset(): void {
-    for (const lane of this.lanes()) lane.breaker?.close('reset');
+    for (const partition of this.allPartitions()) partition.breaker?.close('reset');
     this.partitions?.reclassify();
   }
 
@@ -114,37 +127,46 @@ export class Command {
     this.engine.log.warn(line());
   }
 
-  private createPartitions(): Partitions<Lane> {
-    return new Partitions(
-      () => this.configureLane(new Lane(new Bulkhead(this.group.limits))),
-      (lane) => (lane.breaker?.stateAt(this.engine.clock.now()) ?? 'closed') === 'closed',
+  private createPartitions(): Partitions {
+    return new Partitions(this.engine.clock, (name, keeper) =>
+      this.configurePartition(new Partition(new Bulkhead(this.group.limits), name, keeper)),
     );
   }
 
-  private configureLane(lane: Lane): Lane {
+  private configurePartition(partition: Partition): Partition {
     const settings = this.plan.options.circuitBreaker;
-    if (lane !== this.lane) lane.bulkhead.configure(this.group.limits);
+    if (partition !== this.defaultPartition) partition.bulkhead.configure(this.group.limits);
     if (settings === false) {
-      lane.breaker = undefined;
-      return lane;
+      partition.breaker = undefined;
+      return partition;
     }
-    if (lane.breaker === undefined) {
+    if (partition.breaker === undefined) {
       const breaker: CircuitBreaker = new CircuitBreaker(settings, (from, to, reason) => {
-        if (lane.breaker === breaker) this.onCircuitChange(lane, from, to, reason);
+        if (partition.breaker === breaker) this.onCircuitChange(partition, from, to, reason);
       });
-      lane.breaker = breaker;
+      partition.breaker = breaker;
     }
-    lane.breaker.configure(settings, this.engine.clock.now());
-    lane.breaker.mayOpen = this.forced !== 'closed';
-    return lane;
+    partition.breaker.configure(settings, this.engine.clock.now());
+    partition.breaker.mayOpen = this.forced !== 'closed';
+    return partition;
   }
 
-  private onCircuitChange(lane: Lane, from: CircuitState, to: CircuitState, reason: string): void {
+  private onCircuitChange(
+    partition: Partition,
+    from: CircuitState,
+    to: CircuitState,
+    reason: string,
+  ): void {
     if (this.forced !== undefined) return;
     const { circuitBreaker } = this.plan.options;
     const observeOnly = circuitBreaker !== false && circuitBreaker.observeOnly;
-    this.announce(from, to, observeOnly ? `${reason}; observing only` : reason, lane !== this.lane);
-    if (to === 'open' && !observeOnly) lane.shortCircuitWaiting(this.engine.clock.now());
+    this.announce(
+      from,
+      to,
+      observeOnly ? `${reason}; observing only` : reason,
+      partition !== this.defaultPartition,
+    );
+    if (to === 'open' && !observeOnly) partition.shortCircuitWaiting(this.engine.clock.now());
   }
 
   private announce(

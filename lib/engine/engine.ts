@@ -1,9 +1,9 @@
 import type { Clock } from './clock.js';
 import type { OutcomeName } from './counters.js';
-import { Cohort } from './cohort.js';
 import { describeError } from './errors/describe-error.js';
 import { Events } from './events.js';
 import { ThrottledLog, type Log } from './throttled-log.js';
+import { EventLoop } from './timeout/event-loop.js';
 import { Watchdog } from './timeout/watchdog.js';
 
 /** Follows one call, for tracing. None of its methods may throw. */
@@ -24,8 +24,10 @@ export class Engine {
   readonly events: Events;
   tracer: Tracer | undefined = undefined;
   fallbacksStarted: number = 0;
-  /** The cohort that a new call joins. */
-  cohort: Cohort = new Cohort();
+  readonly eventLoop = new EventLoop();
+  /** Calls that have no answer yet, and bodies that have not ended. Each ends with `finishedOne`. */
+  running: number = 0;
+  private readonly idleListeners: (() => void)[] = [];
   private readonly throttled: ThrottledLog;
 
   constructor(
@@ -44,10 +46,13 @@ export class Engine {
     this.throttled.write('listener', 'warn', `A listener threw ${describeError(error)}`);
   };
 
-  /** Resolves when the calls that are running now have their answers. Under load, more keep coming. */
-  drain(): Promise<void> {
-    const running = this.cohort;
-    this.cohort = new Cohort();
-    return running.close();
+  finishedOne(): void {
+    if (--this.running > 0 || this.idleListeners.length === 0) return;
+    for (const listener of this.idleListeners.splice(0)) listener();
+  }
+
+  /** Resolves when no call, fallback or body is running. Timed-out bodies count, and open streams do not. */
+  async whenIdle(): Promise<void> {
+    if (this.running > 0) await new Promise<void>((resolve) => this.idleListeners.push(resolve));
   }
 }

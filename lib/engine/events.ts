@@ -15,7 +15,7 @@ export interface StateChangeEvent {
   readonly at: number;
 }
 
-/** A call reached its verdict. Its fallback, if any, comes after. */
+/** A call has its outcome. Its fallback, if any, comes after. */
 export interface CallEvent {
   readonly type: 'call';
   readonly key: string;
@@ -25,6 +25,8 @@ export interface CallEvent {
   readonly attempts: number;
   /** Only the class: an error object can hold headers and credentials. */
   readonly errorClass: string | undefined;
+  /** A dependency's status, such as `'503'`, or a code such as `'ECONNREFUSED'` or `'TIMEOUT'`. */
+  readonly cause: string | undefined;
 }
 
 export interface FallbackEvent {

@@ -1,30 +1,9 @@
 // All that code outside the engine may import from it.
 export { CircuitBreaker, type CircuitState } from './breaker/circuit-breaker.js';
 export { identityOf } from './cache/cache-key.js';
-export { Admission } from './call/admission.js';
-export { evict } from './call/cache-place.js';
-export { callAsPromise, createCall } from './call/create-call.js';
-export { Execution } from './call/execution.js';
-export {
-  isThenable,
-  type CallOverrides,
-  type Fallback,
-  type Invoke,
-  type Operation,
-  type Settle,
-  type WorkingAttempt,
-} from './call/operation.js';
-export { SharedRun } from './call/shared-run.js';
-export { Ties } from './call/ties.js';
 export { ChaosError } from './chaos/chaos.js';
 export { Clock, SystemClock, type Timer } from './clock.js';
-export { Cohort } from './cohort.js';
 export { Command } from './command.js';
-export { AttemptContext, type CallContext } from './context/call-context.js';
-export { Caller, InboundRequest } from './context/inbound-request.js';
-export { Interruption, type ErrorLabel, type NestedCall } from './context/interruption.js';
-export { currentCall, detached, Scope, scopes, type RunningAttempt } from './context/scope.js';
-export { SharedScope, type SharingCall } from './context/shared-scope.js';
 export {
   Activity,
   COUNTERS,
@@ -57,7 +36,35 @@ export { BUCKET_COUNT, mergeHistograms, percentile, type Histogram } from './sta
 export { DEFAULT_WINDOW } from './stats/statistics.js';
 export { SLOT_COUNT, Timeline } from './stats/timeline.js';
 export { ThrottledLog, type Log } from './throttled-log.js';
-export { BY_CALLER, hadFairChance, type Cut } from './timeout/cut.js';
 export { Watchdog } from './timeout/watchdog.js';
 export { PRIORITIES, type PriorityName } from './priority.js';
 export { causeOf } from './errors/cause.js';
+export { evict } from './cache/cached-work.js';
+export type { Attempt } from './call/attempt.js';
+export { Call, callAsPromise } from './call/call.js';
+export type { Execution } from './call/execution.js';
+export {
+  isThenable,
+  Operation,
+  type CallOverrides,
+  type Fallback,
+  type Invoke,
+  type Settle,
+} from './call/operation.js';
+export { SharedWork } from './call/shared-work.js';
+export { claimWrite, type WriteGuard, type WriteKind } from './call/write-guard.js';
+export type { CallContext } from './context/call-context.js';
+export { Caller, InboundRequest } from './context/inbound-request.js';
+export {
+  currentCall,
+  currentScope,
+  detached,
+  requestScope,
+  scopes,
+  type Scope,
+} from './context/scope.js';
+export { LinkedList, type Linked } from './linked-list.js';
+export { RollingCounts } from './rolling-counts.js';
+export { DEFAULT_ABANDON_AFTER } from './settings.js';
+export type { EventLoop } from './timeout/event-loop.js';
+export type { Attempt as RunningAttempt, Attempt as WorkingAttempt } from './call/attempt.js';

@@ -5,6 +5,8 @@ export type KeyFunction = (...args: any[]) => string | number;
 export type ErrorClass = abstract new (...args: never[]) => unknown;
 export type ForcedState = 'open' | 'closed';
 
+export const DEFAULT_ABANDON_AFTER = 5000;
+
 export interface BreakerSettings {
   readonly minimumCalls: number;
   readonly failureRate: number;
@@ -67,6 +69,7 @@ export interface EffectiveOptions {
   readonly key: string;
   readonly group: string;
   readonly timeout: number | false;
+  readonly interruptOnTimeout: boolean;
   readonly circuitBreaker: BreakerSettings | false;
   readonly bulkhead: BulkheadSettings | false;
   readonly retry: RetrySettings | false;
@@ -91,5 +94,5 @@ export interface Plan {
   /** Nobody set `maxWait`, so it is half of each call's own timeout. */
   readonly maxWaitFollowsTimeout: boolean;
   /** Someone wrote `idempotent: true` for this command, so its POSTs may be sent again. */
-  readonly isMarkedIdempotent?: boolean;
+  readonly isMarkedIdempotent: boolean;
 }

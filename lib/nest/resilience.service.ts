@@ -8,7 +8,7 @@ import {
   identityOf,
   type CallContext,
   type Invoke,
-  type Operation,
+  Operation,
   type ResilienceEvent,
 } from '../engine/index.js';
 import { asPromise } from './observables/as-promise.js';
@@ -121,11 +121,10 @@ function operationOf(
 ): Operation {
   const keyed = managed.declared.keyed.fallback as Recovery | string | false | undefined;
   const recovery = keyed === undefined || typeof keyed === 'string' ? given : keyed;
-  return {
+  return new Operation({
     invoke,
     fallback: recovery ? (_receiver, _args, error) => convert(recovery(error as Error)) : undefined,
-    fallbackAsError: undefined,
     cacheSpace,
     overrides: overridesFor(managed, options),
-  };
+  });
 }

@@ -94,6 +94,8 @@ export interface ChaosOptions {
 export interface PolicyOptions {
   /** For the whole call, queueing and retries included; `false` turns it off. Default: 1 s. */
   timeout?: Duration | false;
+  /** A timeout also aborts the requests and calls that the body starts. For reads. Default: false. */
+  interruptOnTimeout?: boolean;
   /** Default: on. */
   circuitBreaker?: CircuitBreakerOptions | boolean;
   /** Default: on. */
@@ -120,7 +122,7 @@ export interface PolicyOptions {
   isFailure?: ErrorPredicate;
   /** An open circuit fails the health check. For readiness, not liveness. Default: false. */
   critical?: boolean;
-  /** Safe to send twice. Default: by HTTP method, so true except for POST and PATCH. */
+  /** Safe to send twice, so that a POST or PATCH may be retried. Default: by HTTP method. */
   idempotent?: boolean;
 }
 

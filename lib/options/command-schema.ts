@@ -78,6 +78,7 @@ const cache = section({
 
 export const policyEntries = {
   timeout,
+  interruptOnTimeout: flag,
   circuitBreaker: switchable(circuitBreaker),
   bulkhead,
   retry: switchable(retry),

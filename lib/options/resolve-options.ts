@@ -1,4 +1,9 @@
-import type { BreakerSettings, BulkheadLimits, EffectiveOptions } from '../engine/index.js';
+import {
+  DEFAULT_ABANDON_AFTER,
+  type BreakerSettings,
+  type BulkheadLimits,
+  type EffectiveOptions,
+} from '../engine/index.js';
 import type { FlatOptions } from './flat-options.js';
 
 export const DEFAULT_TIMEOUT = 1000;
@@ -54,6 +59,7 @@ export function resolveOptions(
     key,
     group,
     timeout,
+    interruptOnTimeout: read('interruptOnTimeout', false),
     circuitBreaker: isOn('circuitBreaker', true) && resolveBreaker(read),
     bulkhead:
       isOn('bulkhead', true) &&
@@ -62,7 +68,7 @@ export function resolveOptions(
         maxQueue: limits.maxQueue,
         adaptive: limits.adaptive,
         maxWait: read('bulkhead.maxWait', (timeout || Infinity) / 2),
-        abandonAfter: read('bulkhead.abandonAfter', 5000),
+        abandonAfter: read('bulkhead.abandonAfter', DEFAULT_ABANDON_AFTER),
       }),
     retry: isOn('retry') &&
       idempotent && {

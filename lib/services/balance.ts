@@ -1,8 +1,8 @@
 import {
   Activity,
-  hadFairChance,
   withoutStack,
-  type RunningAttempt,
+  type Attempt,
+  type Execution,
   type Timer,
 } from '../engine/index.js';
 import { NoInstanceError } from '../errors.js';
@@ -27,7 +27,7 @@ export interface Delivery {
 /** A request that any instance of a service can answer. */
 export interface BalancedRequest<D extends Delivery> {
   /** Absent outside a protected call. */
-  readonly attempt: RunningAttempt | undefined;
+  readonly attempt: Attempt | undefined;
   /** `'never'` is for a body that can be read only once. */
   resendable(): 'always' | 'unsent' | 'never';
   /** It must not reject. `mayMoveOn` says that `stopConnecting` may follow. */
@@ -54,18 +54,20 @@ export async function balance<D extends Delivery>(
 ): Promise<D> {
   const { balancer, clock } = service;
   const { attempt } = request;
-  const series = attempt?.series;
+  const execution = attempt?.execution;
   if (balancer.instances.length === 0) await service.refresher?.hurry();
 
   let now = clock.now();
   const usedByCall = usedInstancesOf(attempt);
   let instance = balancer.pick(now, usedByCall) ?? balancer.pick(now, undefined);
   if (instance === undefined)
-    throw withoutStack(() => new NoInstanceError(series?.command.key ?? 'A request', service.name));
-  if (series === undefined) service.budget.earn(now);
+    throw withoutStack(
+      () => new NoInstanceError(execution?.command.key ?? 'A request', service.name),
+    );
+  if (execution === undefined) service.budget.earn(now);
 
   // Each request of a first attempt has its own failovers. Later attempts get what is left.
-  let resends = series !== undefined && series.attempts > 1 ? series.resends : 0;
+  let resends = execution !== undefined && execution.attempts > 1 ? execution.resends : 0;
   const tried: Instance[] = [];
   for (;;) {
     const sentAt = now;
@@ -97,7 +99,7 @@ export async function balance<D extends Delivery>(
       return delivery;
     delivery.discard?.();
     resends++;
-    if (series !== undefined) series.resends = Math.max(series.resends, resends);
+    if (execution !== undefined) execution.resends = Math.max(execution.resends, resends);
   }
 }
 
@@ -116,20 +118,20 @@ function limitConnecting(
   return watchdog.setDeadline(moveOn, limit, now);
 }
 
+const usedInstances = new WeakMap<Execution, Instance[]>();
+
 /** Retries and hedges prefer an instance that the call has not used. */
-function usedInstancesOf(attempt: RunningAttempt | undefined): Instance[] | undefined {
+function usedInstancesOf(attempt: Attempt | undefined): Instance[] | undefined {
   if (attempt === undefined) return undefined;
-  const { retry, hedge } = attempt.series.plan.options;
-  return retry === false && hedge === false
-    ? undefined
-    : ((attempt.series.memo ??= []) as Instance[]);
+  const { retry, hedge } = attempt.options;
+  if (retry === false && hedge === false) return undefined;
+  if (!usedInstances.has(attempt.execution)) usedInstances.set(attempt.execution, []);
+  return usedInstances.get(attempt.execution);
 }
 
 /** A hedge's loser, a cancelled call and a request that had little time say nothing of an instance. */
-function timedOut(attempt: RunningAttempt | undefined, ran: number): boolean {
-  const cut = attempt?.interruption.cut;
-  if (attempt === undefined || cut === undefined) return false;
-  return hadFairChance(cut, { timeout: attempt.timeout, waited: 0, ran, usuallyNeeds: 0 });
+function timedOut(attempt: Attempt | undefined, ran: number): boolean {
+  return attempt !== undefined && attempt.timedOut && ran >= attempt.timeout / 2;
 }
 
 function isSafeToResend(request: BalancedRequest<Delivery>, ending: Ending): boolean {
@@ -138,16 +140,16 @@ function isSafeToResend(request: BalancedRequest<Delivery>, ending: Ending): boo
 }
 
 /** Failovers do not multiply with retries: a call sends no more than the larger of the two allows. */
-function failoversOf(service: Service, attempt: RunningAttempt | undefined): number {
+function failoversOf(service: Service, attempt: Attempt | undefined): number {
   const { failover = 1 } = service.settings;
   if (attempt === undefined) return failover;
-  if (attempt.interruption.aborted) return 0;
-  const { plan, attempts } = attempt.series;
+  if (attempt.aborted) return 0;
+  const { plan, attempts } = attempt.execution;
   const { retry } = plan.options;
   const mostSends = Math.max(retry === false ? 1 : retry.attempts, 1 + failover);
   return Math.min(failover, mostSends - attempts);
 }
 
-function spend(service: Service, attempt: RunningAttempt | undefined, now: number): boolean {
-  return attempt?.series.command.spend(Activity.failovers, now) ?? service.budget.trySpend(now);
+function spend(service: Service, attempt: Attempt | undefined, now: number): boolean {
+  return attempt?.execution.command.spend(Activity.failovers, now) ?? service.budget.trySpend(now);
 }

@@ -56,7 +56,7 @@ export class ServiceLifecycle
 
   async beforeApplicationShutdown(): Promise<void> {
     if (this.directory.session === undefined && this.directory.all.length === 0) return;
-    const drained = from(this.engine.drain());
+    const drained = from(this.engine.whenIdle());
     await lastValueFrom(drained.pipe(timeout({ first: LONGEST_DRAIN, with: () => of(undefined) })));
   }
 

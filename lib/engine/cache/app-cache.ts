@@ -1,18 +1,18 @@
 import { LRUCache } from 'lru-cache';
 import type { Clock } from '../clock.js';
-import type { CacheSettings, KeyFunction } from '../settings.js';
+import type { CacheSettings } from '../settings.js';
 import { Store, type Entry } from './store.js';
 
 interface DatedEntry extends Entry {
   readonly storedAt: number;
 }
 
-class AppStore<Run> extends Store<Run> {
+class AppStore extends Store {
   private entries: LRUCache<string, DatedEntry>;
 
   constructor(
     private readonly clock: Clock,
-    private settings: CacheSettings,
+    public settings: CacheSettings,
   ) {
     super();
     this.entries = this.createEntries();
@@ -61,8 +61,8 @@ class AppStore<Run> extends Store<Run> {
 
 /** A command's app-wide values: one store for each method that shares it. */
 export class AppCache {
-  private stores: Map<string, AppStore<unknown>> | undefined = undefined;
-  private keyBy: KeyFunction | undefined = undefined;
+  private stores: Map<string, AppStore> | undefined = undefined;
+  private settings: CacheSettings | false = false;
 
   constructor(private readonly clock: Clock) {}
 
@@ -70,18 +70,23 @@ export class AppCache {
     return [...(this.stores?.values() ?? [])].reduce((sum, store) => sum + store.size, 0);
   }
 
+  /** Takes the command's new settings. A method with settings of its own brings them to `storeFor`. */
   configure(settings: CacheSettings | false): void {
-    // Under another `keyBy`, an old key may name someone else's value.
-    if (settings === false || settings.scope !== 'app' || settings.keyBy !== this.keyBy)
-      this.stores = undefined;
-    else for (const store of this.stores?.values() ?? []) store.configure(settings);
-    this.keyBy = settings === false ? undefined : settings.keyBy;
+    for (const [space, store] of this.stores ?? []) {
+      if (store.settings !== this.settings) continue;
+      if (settings !== false && settings.scope === 'app') this.storeFor(space, settings);
+      else this.stores!.delete(space);
+    }
+    this.settings = settings;
   }
 
-  storeFor<Run>(space: string, settings: CacheSettings): Store<Run> {
-    this.stores ??= new Map();
-    if (!this.stores.has(space)) this.stores.set(space, new AppStore(this.clock, settings));
-    return this.stores.get(space) as Store<Run>;
+  storeFor(space: string, settings: CacheSettings): Store {
+    let store = (this.stores ??= new Map<string, AppStore>()).get(space);
+    // Under another `keyBy`, an old key may name someone else's value.
+    if (store === undefined || store.settings.keyBy !== settings.keyBy)
+      this.stores.set(space, (store = new AppStore(this.clock, settings)));
+    else if (store.settings !== settings) store.configure(settings);
+    return store;
   }
 
   evict(key: string): void {

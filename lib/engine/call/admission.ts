@@ -1,147 +1,152 @@
 import { BulkheadFullError, RateLimitedError, type ResilienceError } from '../../errors.js';
 import type { Slot, Waiter } from '../bulkhead/bulkhead.js';
-import type { Call } from './call.js';
 import type { Timer } from '../clock.js';
-import type { Borrower, Scope } from '../context/scope.js';
+import type { Scope } from '../context/scope.js';
 import { Activity } from '../counters.js';
-import type { Lane, WaitingCall } from '../lane.js';
-import type { BulkheadSettings, RateLimitSettings } from '../settings.js';
 import { withoutStack } from '../errors/without-stack.js';
-
-export interface Applicant extends Call, WaitingCall {
-  readonly lane: Lane;
-  /** Called in the caller's context. */
-  onAdmitted(slot: Slot | undefined, now: number): void;
-  onRefused(error: ResilienceError, now: number): void;
-}
+import type { PriorityName } from '../priority.js';
+import type { RateLimitSettings } from '../settings.js';
+import type { Execution } from './execution.js';
 
 /** The way of one attempt through the rate limit and the bulkhead, when it may have to wait. */
-export class Admission implements Waiter, Borrower {
+export class Admission implements Waiter {
   previous: Waiter | undefined = undefined;
   next: Waiter | undefined = undefined;
   lender: Slot | undefined = undefined;
-  private waitsFor: 'rate limit' | 'slot' | undefined = undefined;
-  private holdsToken: boolean = false;
+  readonly priority: PriorityName | undefined;
+  private waitsFor: 'token' | 'slot' | undefined = undefined;
+  /** NaN while it holds no token of the rate limit. */
+  private tokenTakenAt: number = NaN;
   private timer: Timer | undefined = undefined;
 
-  constructor(private readonly call: Applicant) {}
+  constructor(private readonly execution: Execution) {
+    this.priority = execution.scope?.priority;
+  }
 
   /** Whether an attempt could start now, without waiting. */
-  static isOpen({ command, plan, lane, scope }: Applicant, now: number): boolean {
+  static isOpen({ command, plan, partition, scope }: Execution, now: number): boolean {
     const { rateLimit, bulkhead } = plan.options;
     if (rateLimit !== false && command.rateLimiter.waitAt(now, rateLimit) > 0) return false;
-    return bulkhead === false || lane.bulkhead.hasRoom(scope?.slotIn(lane.bulkhead));
+    return bulkhead === false || partition.bulkhead.hasRoom(scope?.slotIn(partition.bulkhead), now);
   }
 
   get isQueued(): boolean {
     return this.waitsFor === 'slot';
   }
 
-  borrowFrom(scope: Scope): void {
-    const { bulkhead } = this.call.lane;
-    const lender = scope.slotIn(bulkhead);
-    if (lender?.isBetterLenderThan(this.lender)) bulkhead.lend(lender, this);
-  }
-
   begin(now: number): void {
-    const { rateLimit } = this.call.plan.options;
+    const { rateLimit } = this.execution.plan.options;
     if (rateLimit === false) this.seekSlot(now);
     else this.seekToken(rateLimit, now);
   }
 
-  /** Gives up without telling the call. Returns the refusal that describes where it stood. */
-  withdraw(): ResilienceError {
-    const error = this.waitsFor === 'rate limit' ? this.rateLimited(0) : this.bulkheadFull();
-    if (this.isQueued) this.call.lane.bulkhead.dequeue(this);
-    this.stopWaiting();
-    this.refundToken();
-    return error;
+  /** A caller has joined the shared work that this is part of, and may have a slot to lend. */
+  borrowFrom(scope: Scope): void {
+    const { bulkhead } = this.execution.partition;
+    const lender = scope.slotIn(bulkhead);
+    if (lender?.isBetterLenderThan(this.lender)) bulkhead.lend(lender, this);
   }
 
-  grant(slot: Slot): void {
-    const { call } = this;
-    const now = call.command.engine.clock.now();
-    this.stopWaiting();
-    if (this.slack(now) > 0) return call.inCallersContext(() => call.onAdmitted(slot, now));
-    slot.bulkhead.release(slot);
-    this.refuse(this.bulkheadFull(), now);
-  }
-
-  private seekToken(settings: RateLimitSettings, now: number): void {
-    const { command } = this.call;
-    const wait = command.rateLimiter.waitAt(now, settings);
-    if (wait > 0 && (wait > settings.maxWait || wait >= this.slack(now))) {
-      command.stats.count(Activity.rateLimited, now);
-      return this.refuse(this.rateLimited(wait), now);
-    }
-    command.rateLimiter.take();
-    this.holdsToken = true;
-    if (wait === 0) return this.seekSlot(now);
-    const { clock } = command.engine;
-    const proceed = (): void => {
-      this.stopWaiting();
-      this.call.inCallersContext(() => this.seekSlot(clock.now()));
-    };
-    this.waitFor('rate limit', clock.setTimer(proceed, wait));
-  }
-
-  private seekSlot(now: number): void {
-    const { call } = this;
-    const settings = call.plan.options.bulkhead;
-    if (settings === false) return call.onAdmitted(undefined, now);
-    const { bulkhead } = call.lane;
-    this.lender = call.scope?.slotIn(bulkhead);
-    if (bulkhead.hasRoom(this.lender)) return call.onAdmitted(bulkhead.take(this.lender), now);
-
-    const patience = Math.min(this.maxWait(settings), this.slack(now));
-    if (patience <= 0 || !bulkhead.enqueue(this)) return this.refuse(this.bulkheadFull(), now);
-    const { clock, watchdog } = call.command.engine;
-    call.scope?.noteQueued(this);
-    bulkhead.openIfSilent(clock, patience);
-    const giveUp = (): void => call.onRefused(this.withdraw(), clock.now());
-    this.waitFor(
-      'slot',
-      patience < Infinity ? watchdog.setDeadline(giveUp, patience, now) : undefined,
+  /** The error that says what it is waiting for. */
+  refusal(): ResilienceError {
+    const { key } = this.execution.command;
+    return withoutStack(() =>
+      this.waitsFor === 'token' ? new RateLimitedError(key, 0) : new BulkheadFullError(key),
     );
   }
 
-  private maxWait(settings: BulkheadSettings): number {
-    return this.call.plan.maxWaitFollowsTimeout ? this.call.timeout / 2 : settings.maxWait;
+  /** Leaves the queue, and gives back its token. */
+  withdraw(now: number): void {
+    const { partition, command } = this.execution;
+    if (this.isQueued) partition.bulkhead.dequeue(this);
+    this.stopWaiting();
+    if (!Number.isNaN(this.tokenTakenAt)) command.rateLimiter.refund(now - this.tokenTakenAt);
   }
 
-  /** How long the call can wait and still finish in time. */
-  private slack(now: number): number {
-    return this.call.finalDeadline - now - this.call.lane.pace.worthStarting;
+  grant(slot: Slot): void {
+    const { execution } = this;
+    const now = execution.command.engine.clock.now();
+    this.stopWaiting();
+    if (this.timeToSpare(now) > 0)
+      return execution.context.runInAsyncScope(() => execution.onAdmitted(slot, now));
+    slot.bulkhead.release(slot);
+    this.refuse();
   }
 
-  private waitFor(what: 'rate limit' | 'slot', timer: Timer | undefined): void {
-    const { lane } = this.call;
+  evict(): void {
+    this.stopWaiting();
+    this.refuse();
+  }
+
+  private seekToken(settings: RateLimitSettings, now: number): void {
+    const { execution } = this;
+    const { rateLimiter, stats, engine, key } = execution.command;
+    const wait = rateLimiter.waitAt(now, settings);
+    if (wait === 0) {
+      rateLimiter.take();
+      return this.onToken(now);
+    }
+    if (wait > settings.maxWait || wait >= this.timeToSpare(now)) {
+      stats.count(Activity.rateLimited, now);
+      return execution.onRefused(
+        withoutStack(() => new RateLimitedError(key, wait)),
+        now,
+      );
+    }
+    const onToken = (): void => {
+      this.stopWaiting();
+      execution.context.runInAsyncScope(() => this.onToken(engine.clock.now()));
+    };
+    this.waitFor('token', rateLimiter.wait(engine.clock, onToken));
+  }
+
+  private onToken(now: number): void {
+    this.tokenTakenAt = now;
+    this.seekSlot(now);
+  }
+
+  private seekSlot(now: number): void {
+    const { execution } = this;
+    const { plan, partition, scope, command, timeout } = execution;
+    const settings = plan.options.bulkhead;
+    if (settings === false) return execution.onAdmitted(undefined, now);
+    const { bulkhead } = partition;
+    this.lender = scope?.slotIn(bulkhead);
+    if (bulkhead.hasRoom(this.lender, now))
+      return execution.onAdmitted(bulkhead.take(this.lender), now);
+
+    const maxWait = plan.maxWaitFollowsTimeout ? timeout / 2 : settings.maxWait;
+    const limit = Math.min(maxWait, this.timeToSpare(now));
+    if (limit <= 0) return this.refuse();
+    const { clock, watchdog } = command.engine;
+    // First, since joining the queue may evict another call and run its fallback.
+    this.waitFor(
+      'slot',
+      limit < Infinity ? watchdog.setDeadline(() => this.refuse(), limit, now) : undefined,
+    );
+    if (!bulkhead.enqueue(this)) return this.evict();
+    scope?.noteQueued(this);
+    bulkhead.openIfSilent(clock, limit);
+  }
+
+  /** How long the execution can wait and still finish in time. */
+  private timeToSpare(now: number): number {
+    return this.execution.deadline - now - this.execution.partition.latency.worthStarting;
+  }
+
+  private waitFor(what: 'token' | 'slot', timer: Timer | undefined): void {
     this.waitsFor = what;
-    lane.waiting.add(this.call);
     this.timer = timer;
+    this.execution.partition.waiting.add(this.execution);
   }
 
   private stopWaiting(): void {
     this.waitsFor = undefined;
-    this.call.lane.waiting.delete(this.call);
     this.timer?.cancel();
+    this.execution.partition.waiting.delete(this.execution);
   }
 
-  private refundToken(): void {
-    if (this.holdsToken) this.call.command.rateLimiter.refund();
-    this.holdsToken = false;
-  }
-
-  private refuse(error: ResilienceError, now: number): void {
-    this.refundToken();
-    this.call.onRefused(error, now);
-  }
-
-  private bulkheadFull(): BulkheadFullError {
-    return withoutStack(() => new BulkheadFullError(this.call.command.key));
-  }
-
-  private rateLimited(retryAfter: number): RateLimitedError {
-    return withoutStack(() => new RateLimitedError(this.call.command.key, retryAfter));
+  private refuse(): void {
+    this.execution.onRefused(this.refusal(), this.execution.command.engine.clock.now());
   }
 }

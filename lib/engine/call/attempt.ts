@@ -1,140 +1,230 @@
+import { CommandTimeoutError } from '../../errors.js';
 import type { Slot } from '../bulkhead/bulkhead.js';
-import { AttemptContext, type CallContext } from '../context/call-context.js';
-import type { Call } from './call.js';
-import { ChaosError, injectsFailure } from '../chaos/chaos.js';
+import { injectChaos } from '../chaos/chaos.js';
 import type { Timer } from '../clock.js';
-import { Activity } from '../counters.js';
-import { Interruption, type ErrorLabel } from '../context/interruption.js';
-import { isThenable, type AttemptSeries, type WorkingAttempt } from './operation.js';
+import type { Command } from '../command.js';
+import { AttemptContext, type CallContext } from '../context/call-context.js';
 import { Scope, scopes } from '../context/scope.js';
-import type { ChaosSettings } from '../settings.js';
-import type { Cut } from '../timeout/cut.js';
+import { Activity, type Outcome } from '../counters.js';
+import { DEFAULT_ABANDON_AFTER, type EffectiveOptions } from '../settings.js';
+import { Abort } from './abort.js';
+import type { Call } from './call.js';
+import type { Execution } from './execution.js';
+import { NestedCalls } from './nested-calls.js';
+import { OpenRequests } from './open-requests.js';
+import { isThenable } from './operation.js';
+import { guardsWithin, type WriteGuard } from './write-guard.js';
 
-export interface AttemptOwner extends Call, AttemptSeries {
-  /** The owner must `end` the attempt, once its circuit has had the result. */
-  onValue(attempt: Attempt, value: unknown): void;
-  onError(attempt: Attempt, error: unknown): void;
-  /** The attempt no longer holds anything. */
-  onEnded(): void;
-}
-
-/** One run of the body. It holds its slot for as long as the body really runs. */
-export class Attempt implements WorkingAttempt {
-  /** The attempt's own deadline, when it has an `attemptTimeout`. */
-  endsAt: number | undefined = undefined;
-  /** `aborted`: its result no longer matters, but the body has not settled. */
-  private phase: 'running' | 'aborted' | 'ended' = 'running';
+/**
+ * One run of the body. An abort only means that its result no longer matters: the body runs on,
+ * and the attempt holds its slot until the body ends or is abandoned.
+ */
+export class Attempt {
+  /** The attempts, this one included, that a write from this body keeps from being repeated. */
+  readonly writeGuards: readonly WriteGuard[] | undefined;
+  /** `abandoned`: the body has not ended, but no longer counts as active. */
+  private phase: 'active' | 'abandoned' | 'stopped' = 'active';
+  private bodyEnded: boolean = false;
   private scope: Scope | undefined = undefined;
-  private lazyInterruption: Interruption | undefined = undefined;
+  // Each of these is made when it is first needed, which for most attempts is never.
+  private abortState: Abort | undefined = undefined;
   private lazyContext: CallContext | undefined = undefined;
-  private abandonment: Timer | undefined = undefined;
+  private nested: NestedCalls | undefined = undefined;
+  private requests: OpenRequests | undefined = undefined;
+  private abandonTimer: Timer | undefined = undefined;
 
   constructor(
-    private readonly owner: AttemptOwner,
+    readonly execution: Execution,
+    /** 1 for the first attempt. */
     readonly number: number,
-    private readonly slot: Slot | undefined,
+    readonly slot: Slot | undefined,
     readonly startedAt: number,
-  ) {}
-
-  get series(): AttemptSeries {
-    return this.owner;
+  ) {
+    this.writeGuards = guardsWithin(this);
   }
 
-  get timeout(): number {
-    return this.owner.timeout;
+  get command(): Command {
+    return this.execution.command;
   }
 
-  get deadline(): number {
-    return Math.min(this.endsAt ?? Infinity, this.owner.finalDeadline);
+  get options(): EffectiveOptions {
+    return this.execution.plan.options;
   }
 
+  /** What the user's code sees of the attempt. */
   get context(): CallContext {
-    return (this.lazyContext ??= new AttemptContext(this.owner.command.key, this));
+    return (this.lazyContext ??= new AttemptContext(this));
   }
 
-  get interruption(): Interruption {
-    return (this.lazyInterruption ??= new Interruption(this.owner.command.engine.onListenerError));
+  /** Its `retry.attemptTimeout` or the call's timeout, whichever is shorter, or Infinity. */
+  get timeout(): number {
+    const { retry } = this.options;
+    return Math.min((retry && retry.attemptTimeout) || Infinity, this.execution.timeout);
   }
 
-  get hasNestedCalls(): boolean {
-    return this.lazyInterruption?.hasNestedCalls ?? false;
+  /** When its own time is up, or Infinity once nobody waits for it. */
+  get ownDeadline(): number {
+    return this.aborted
+      ? Infinity
+      : Math.min(this.startedAt + this.timeout, this.execution.deadline);
   }
 
-  remaining(): number {
-    if (this.lazyInterruption?.aborted) return 0;
-    return Math.max(0, this.deadline - this.owner.command.engine.clock.now());
+  get aborted(): boolean {
+    return this.abortState?.aborted ?? false;
   }
 
-  labelOf(error: unknown): ErrorLabel | undefined {
-    return this.lazyInterruption?.labelOf(error);
+  /** Why it was aborted. */
+  get reason(): unknown {
+    return this.abortState?.reason;
   }
 
-  /** Call this in the caller's context. */
+  /** It was aborted because time ran out, and not because a rival won or the caller left. */
+  get timedOut(): boolean {
+    return this.reason instanceof CommandTimeoutError;
+  }
+
+  get signal(): AbortSignal {
+    return this.abortable().signal;
+  }
+
+  /** The signal for all that the body starts, if this call or one around it has `interruptOnTimeout`. */
+  get interrupt(): AbortSignal | undefined {
+    return this.options.interruptOnTimeout ? this.signal : this.execution.interrupt;
+  }
+
+  private get abandonAfter(): number {
+    const { bulkhead } = this.options;
+    return bulkhead === false ? DEFAULT_ABANDON_AFTER : bulkhead.abandonAfter;
+  }
+
+  /** When time is up for this attempt, or for a caller around it who still waits. It may be Infinity. */
+  deadlineAt(now: number): number {
+    return Math.min(this.ownDeadline, this.execution.scope?.deadlineAt(now) ?? Infinity);
+  }
+
+  /** Cheaper than `signal`. It never fires once the attempt has given its own result. */
+  onAbort(listener: (reason: unknown) => void): void {
+    this.abortable().addListener(listener);
+  }
+
+  /** A client's attempt failed before any request could have arrived, so its error may say `started: false`. */
+  sentNothing(): void {
+    if (!this.aborted) this.execution.unsentAttempts++;
+  }
+
+  /** Call this in the execution's context. */
   run(): void {
-    const { command, plan, scope } = this.owner;
-    command.stats.active.up(this.startedAt);
+    const { command, plan, operation, scope, partition } = this.execution;
+    const { engine, stats } = command;
+    engine.running++;
+    partition.retain();
+    stats.active.up(this.startedAt);
     command.group.active.up(this.startedAt);
-    command.stats.count(Activity.attempts, this.startedAt);
-    if (command.engine.carriesContext)
-      this.scope = new Scope(this, this.slot, scope, scope?.request, undefined);
-    if (plan.options.chaos !== false) this.disturb(plan.options.chaos);
+    stats.count(Activity.attempts, this.startedAt);
+    if ((engine.carriesContext && operation.needsScope) || operation.isBatched)
+      this.scope = new Scope(this, scope, scope?.request, undefined);
+    if (plan.options.chaos !== false) injectChaos(this, plan.options.chaos);
     else if (this.scope === undefined) Attempt.invoke(this);
     else scopes.run(this.scope, Attempt.invoke, this);
   }
 
-  beginLastTurn(reason: unknown, cut: Cut): boolean {
-    return this.lazyInterruption?.beginLastTurn(reason, cut) ?? false;
+  /** The rest of `run`, for an attempt that chaos has delayed. */
+  resume(): void {
+    scopes.run(this.scope, Attempt.invoke, this);
   }
 
-  abort(reason: unknown, cut: Cut | undefined): void {
-    if (this.phase !== 'running') return;
-    const { command, plan } = this.owner;
-    this.phase = 'aborted';
-    command.stats.overdue++;
-    this.interruption.abort(reason, cut);
-    if (this.phase === 'aborted' && plan.options.bulkhead !== false) {
-      const { abandonAfter } = plan.options.bulkhead;
-      this.abandonment = command.engine.clock.setBackgroundTimer(
-        () => this.stopped(),
-        abandonAfter,
+  /** The body has thrown. */
+  fail(error: unknown): void {
+    if (this.aborted || this.execution.ended) this.end();
+    else this.execution.onError(this, error);
+  }
+
+  abort(reason: unknown): void {
+    if (this.aborted || this.bodyEnded) return;
+    const { command, timeout } = this.execution;
+    if (this.phase === 'active') command.stats.overdue++;
+    this.nested?.stopTimer();
+    this.abortable().abort(reason);
+    if (this.phase === 'active' && this.slot !== undefined)
+      this.abandonTimer = command.engine.clock.setBackgroundTimer(
+        () => this.abandon(),
+        this.abandonAfter,
       );
-    }
-  }
-
-  beginStream(): void {
-    if (this.scope === undefined) return;
-    this.scope.streams = true;
-    const around = this.scope.attempt;
-    if (around !== undefined) this.lazyInterruption?.handOver(around.interruption);
-  }
-
-  endStream(): void {
-    if (this.scope === undefined) return;
-    this.lazyInterruption?.takeBack();
-    this.scope.streams = false;
-    this.scope.end();
+    if (this.bodyEnded) return;
+    // A hung request costs little, and a share of them must not starve the healthy calls.
+    if (this.requests?.limitTo(timeout + this.abandonAfter)) this.releaseSlot();
   }
 
   /** The body has settled. */
   end(): void {
+    this.bodyEnded = true;
     this.scope?.end();
-    this.stopped();
+    this.requests?.stopLimiting();
+    this.stop();
   }
 
-  stopped(): void {
-    if (this.phase === 'ended') return;
-    const { command } = this.owner;
-    if (this.phase === 'aborted') command.stats.overdue--;
-    this.phase = 'ended';
-    this.abandonment?.cancel();
-    command.stats.active.down();
-    command.group.active.down();
-    this.slot?.bulkhead.release(this.slot);
-    this.owner.onEnded();
+  /** The work is unsubscribed. Code that it started may still run, so its scope stays. */
+  stop(): void {
+    if (this.phase === 'stopped') return;
+    this.abandon();
+    this.phase = 'stopped';
+    this.nested?.stopTimer();
+    this.command.engine.finishedOne();
+  }
+
+  /**
+   * Notes an `HttpService` request that has no timeout of its own, so that it cannot hang for ever
+   * once the attempt is aborted. Returns what to call when the request has its reply or has failed.
+   */
+  trackRequest(abort: (reason: unknown) => void): () => void {
+    this.requests ??= new OpenRequests(this.command);
+    if (this.aborted) this.requests.limitTo(this.execution.timeout + this.abandonAfter);
+    return this.requests.add(abort);
+  }
+
+  /** Says in the log that `interruptOnTimeout` kept something from starting. */
+  logRefusal(what: string): void {
+    const { log, key, engine } = this.command;
+    if (!log.allows('interrupt', engine.clock.now())) return;
+    log.write(
+      'interrupt',
+      'warn',
+      `${key} was interrupted, so ${what} was refused (interruptOnTimeout); use detached() for work that must go on`,
+    );
+  }
+
+  addNested(call: Call): void {
+    (this.nested ??= new NestedCalls(this)).add(call);
+  }
+
+  removeNested(call: Call): void {
+    this.nested!.remove(call);
+  }
+
+  answerNestedEarly(now: number): boolean {
+    return this.nested?.answerEarly(now) ?? false;
+  }
+
+  /** Remembers what an error meant where it came from, in case the body throws it on. */
+  noteNestedError(error: unknown, outcome: Outcome): void {
+    (this.nested ??= new NestedCalls(this)).noteError(error, outcome);
+  }
+
+  nestedOutcomeOf(error: unknown): Outcome | undefined {
+    return this.nested?.outcomeOf(error);
+  }
+
+  recordSuccess(now: number): void {
+    this.slot?.bulkhead.recordSuccess(this.startedAt, now, this.slot, this.timeout);
+  }
+
+  /** Returns true if the bulkhead finds that the calls' own number caused the timeout. */
+  recordTimeout(now: number): boolean {
+    return this.slot?.bulkhead.recordTimeout(this.startedAt, now, this.slot) ?? false;
   }
 
   private static invoke(this: void, attempt: Attempt): void {
-    const { operation, receiver, args } = attempt.owner;
+    const { operation, receiver, args } = attempt.execution;
     let result: unknown;
     try {
       result = operation.invoke(receiver, args, attempt);
@@ -151,33 +241,29 @@ export class Attempt implements WorkingAttempt {
   }
 
   private fulfil(value: unknown): void {
-    if (this.phase === 'running') this.owner.onValue(this, value);
-    else this.end();
+    if (!this.aborted && !this.execution.ended) return this.execution.onValue(this, value);
+    if (this.timedOut)
+      this.slot?.bulkhead.recordLateSuccess(this.startedAt, this.command.engine.clock.now());
+    this.end();
   }
 
-  private fail(error: unknown): void {
-    if (this.phase === 'running') this.owner.onError(this, error);
-    else this.end();
+  private abortable(): Abort {
+    return (this.abortState ??= new Abort(this.command.engine.onListenerError));
   }
 
-  private disturb(chaos: ChaosSettings): void {
-    const { stats, engine, key } = this.owner.command;
-    const fails = injectsFailure(chaos, engine.clock.random());
-    const proceed = (): void => {
-      if (fails) this.fail(new ChaosError(key));
-      else scopes.run(this.scope, Attempt.invoke, this);
-    };
-    if (fails || chaos.latency > 0) stats.count(Activity.chaosInjected, this.startedAt);
-    if (chaos.latency === 0) return proceed();
+  private abandon(): void {
+    if (this.phase !== 'active') return;
+    const { command, partition } = this.execution;
+    this.phase = 'abandoned';
+    this.abandonTimer?.cancel();
+    if (this.aborted) command.stats.overdue--;
+    command.stats.active.down();
+    command.group.active.down();
+    this.releaseSlot();
+    partition.release();
+  }
 
-    let delay: Timer | undefined = engine.clock.setTimer(() => {
-      delay = undefined;
-      this.owner.inCallersContext(proceed);
-    }, chaos.latency);
-    this.interruption.onAbort(() => {
-      if (delay === undefined) return;
-      delay.cancel();
-      this.end();
-    });
+  private releaseSlot(): void {
+    if (this.slot?.released === false) this.slot.bulkhead.release(this.slot);
   }
 }

@@ -1,51 +1,64 @@
 import { AsyncResource, executionAsyncId } from 'node:async_hooks';
-import { CallCancelledError, CommandTimeoutError } from '../../errors.js';
+import { CallCancelledError, CommandTimeoutError, ResilienceError } from '../../errors.js';
+import { findCachePlace, joinCachedWork, type CachePlace } from '../cache/cached-work.js';
 import type { Timer } from '../clock.js';
-import type { Cohort } from '../cohort.js';
 import type { Command } from '../command.js';
-import { Outcome, OUTCOMES } from '../counters.js';
-import { errorClassOf } from '../errors/describe-error.js';
+import type { Caller } from '../context/inbound-request.js';
+import { currentScope, type Scope } from '../context/scope.js';
+import { Outcome } from '../counters.js';
 import type { CallTrace, Tracer } from '../engine.js';
 import { noteEscape } from '../errors/escaped-errors.js';
-import { recover, type FailedCall } from './fallback.js';
-import type { NestedCall } from '../context/interruption.js';
-import type { Operation, Settle } from './operation.js';
-import { detached, scopes, type Scope } from '../context/scope.js';
-import type { Plan } from '../settings.js';
-import { Ties } from './ties.js';
-import { BY_CALLER, BY_OWN_TIMEOUT, type Cut } from '../timeout/cut.js';
-import type { Watched } from '../timeout/watchdog.js';
 import { withoutStack } from '../errors/without-stack.js';
+import type { Plan } from '../settings.js';
+import { reportCall } from '../stats/report-call.js';
+import { cancelOnAbort, stopListening } from './abort-listener.js';
+import type { Attempt } from './attempt.js';
+import { Execution } from './execution.js';
+import { canRecover, recover } from './fallback.js';
+import type { Operation, Settle } from './operation.js';
+import type { SharedWork } from './shared-work.js';
 
-export interface Runnable {
-  run(): void;
+/** Makes a call whose answer is a promise. */
+export function callAsPromise(
+  command: Command,
+  operation: Operation,
+  receiver: unknown,
+  args: unknown[],
+): Promise<unknown> {
+  let resolve!: Settle;
+  let reject!: Settle;
+  const promise = new Promise((onValue, onError) => {
+    resolve = onValue;
+    reject = onError;
+  });
+  new Call(command, operation, receiver, args, resolve, reject).start()?.run();
+  return promise;
 }
 
 /**
- * A call as its caller sees it: a deadline, ties to whatever may cut it short, one verdict and one
- * answer. Subclasses do the work.
+ * One caller, waiting for work: an `Execution` of its own, or `SharedWork`. The wait ends once, with
+ * the work's result or sooner, and the caller then gets a value, the fallback or an error.
  */
-export abstract class Call implements Watched, NestedCall, FailedCall {
-  previous: Watched | undefined = undefined;
-  next: Watched | undefined = undefined;
-  timer: Timer | undefined = undefined;
+export class Call {
   readonly plan: Plan;
   readonly startedAt: number;
   /** Infinity when there is none. */
   readonly timeout: number;
-  stallAllowance: number;
-  deadline: number;
-  scope: Scope | undefined = undefined;
-  /** The verdict is in. */
-  over: boolean = false;
-  attempts: number = 0;
+  readonly scope: Scope | undefined = currentScope();
+  /** The attempt whose body made this call. */
+  parent: Attempt | undefined = undefined;
+  /** The wait is over. The fallback may still be running. */
+  ended: boolean = false;
+  work: Execution | SharedWork | undefined = undefined;
+  cachePlace: CachePlace | undefined = undefined;
   trace: CallTrace | undefined = undefined;
-  /** Set once time has run out, which may be a turn before the verdict. */
-  protected cut: Cut | undefined = undefined;
-  protected ties: Ties | undefined = undefined;
-  private cohort: Cohort | undefined = undefined;
-  private watched: boolean = false;
-  private callersContext: AsyncResource | undefined = undefined;
+  /** The caller's async context, for what runs later: a queued body, a retry, the fallback. */
+  context: AsyncResource | undefined = undefined;
+  /** The remote caller, if it may end this wait. */
+  private caller: Caller | undefined = undefined;
+  private callerTimer: Timer | undefined = undefined;
+  private ownTimer: Timer | undefined = undefined;
+  private signals: AbortSignal[] | undefined = undefined;
 
   constructor(
     readonly command: Command,
@@ -55,217 +68,205 @@ export abstract class Call implements Watched, NestedCall, FailedCall {
     private readonly resolve: Settle,
     private readonly reject: Settle,
   ) {
-    const { plan } = command;
+    const plan = operation.ownPlan?.() ?? command.plan;
     const asked = plan.timeoutIsPinned ? undefined : operation.overrides?.timeout;
     this.plan = plan;
+    this.timeout = asked ?? (plan.options.timeout || Infinity);
     this.startedAt = command.engine.clock.now();
-    this.timeout = this.stallAllowance = asked ?? (plan.options.timeout || Infinity);
-    this.deadline = this.startedAt + this.timeout;
   }
 
-  /** When this call, or one around it, runs out of time. */
-  get finalDeadline(): number {
-    return Math.min(this.deadline, this.ties?.parent?.deadline ?? Infinity);
-  }
-
-  start(): void {
-    this.prepare()?.run();
+  /** Whether the work may have had an effect. */
+  get started(): boolean {
+    return this.work?.started ?? false;
   }
 
   /**
-   * `start`, short of running a body that can run at once. Whoever runs it keeps our frames few, so
-   * that the stack of an error from the body still reaches the user's calling code.
+   * Begins the call, and gives the attempt to run if one can run at once. Leaving that to the
+   * caller keeps our frames few, so that an error's stack still reaches the user's calling code.
    */
-  prepare(): Runnable | undefined {
-    const { engine } = this.command;
-    this.cohort = engine.cohort.join();
-    if (engine.tracer === undefined) return this.enter();
-    this.startTraced(engine.tracer);
-    return undefined;
+  start(): Attempt | undefined {
+    const { engine, isInternal } = this.command;
+    if (engine.tracer !== undefined && !isInternal) return this.startTraced(engine.tracer);
+    return this.enter() ? this.beginWork() : undefined;
   }
 
-  onDeadline(): void {
-    const ownDeadline = this.startedAt + this.timeout;
-    if (this.deadline >= ownDeadline) return this.timeOut(BY_OWN_TIMEOUT);
-    if (this.ties?.callerIsWaiting) return this.timeOut(BY_CALLER);
-    this.unwatch();
-    this.deadline = ownDeadline;
-    this.watch(this.command.engine.clock.now());
+  /** Links the call to all that may end its wait. Returns false if a signal already has. */
+  enter(): boolean {
+    const { command, operation, scope } = this;
+    command.engine.running++;
+    this.context = new AsyncResource('ResilientCall', executionAsyncId());
+    if (scope !== undefined) {
+      this.parent = scope.directAttempt;
+      this.parent?.addNested(this);
+      if (scope.caller !== undefined && !operation.isWrite) this.followCaller(scope.caller);
+      this.followSignal(scope.attempt?.interrupt, scope.attempt);
+    }
+    if (operation.overrides !== undefined) this.followSignal(operation.overrides.signal, undefined);
+    return !this.ended;
   }
 
-  timeOut(cut: Cut): void {
-    if (this.over || this.cut !== undefined) return;
-    this.cut = cut;
-    this.expire(cut);
+  /** Shared work may run for longer than this call waits, so the call then keeps its own time. */
+  limitWait(): void {
+    if (this.timeout === Infinity) return;
+    const { watchdog } = this.command.engine;
+    this.ownTimer = watchdog.setDeadline(() => this.timeOut(), this.timeout, this.startedAt);
   }
 
-  cancel(reason: unknown, cut: Cut | undefined): void {
-    if (this.over) return;
-    const started = this.attempts > 0;
-    this.abandon(
-      reason ?? withoutStack(() => new CallCancelledError(this.command.key, started)),
-      cut,
-    );
+  /** When the remote caller ends this wait. It may be Infinity. */
+  callerDeadline(now: number): number {
+    return this.caller?.deadlineAt(now) ?? Infinity;
   }
 
-  inCallersContext(work: () => void): void {
-    if (this.callersContext === undefined) work();
-    else this.callersContext.runInAsyncScope(work);
+  /** The work has its result. `ran` is NaN if no body ran for this call. */
+  onResult(outcome: Outcome, result: unknown, now: number, ran: number): void {
+    if (this.ended) return;
+    this.endWait();
+    if (outcome !== Outcome.success && outcome !== Outcome.cacheHit)
+      return this.fail(result, outcome, now, ran, outcome !== Outcome.ignored);
+    reportCall(this, outcome, undefined, now, ran);
+    this.answer(result, false);
   }
 
-  answer(value: unknown, byFallback: boolean): void {
-    if (byFallback && !this.wasCutFromOutside) this.ties?.parent?.interruption.oweAgain();
-    this.trace?.end(false, byFallback);
-    this.cohort?.leave();
-    this.resolve(value);
-  }
-
-  throw(error: unknown, outcome: Outcome, byFallback: boolean): void {
-    noteEscape(error, this.command.key);
-    this.ties?.passUp(error, outcome);
-    this.trace?.end(true, byFallback);
-    this.cohort?.leave();
-    this.reject(error);
-  }
-
-  /** A cached value that may stand in for this failed call. */
-  staleValue(): { value: unknown } | undefined {
-    return undefined;
-  }
-
-  protected abstract begin(now: number): Runnable | void;
-  /** Time has run out: stop the work and `fail`. */
-  protected abstract expire(cut: Cut): void;
-  /** Nobody wants the answer: stop the work and `failWithoutFallback`. */
-  protected abstract abandon(reason: unknown, cut: Cut | undefined): void;
-
-  /** For a call that will not end at once. It must still be in its caller's context. */
-  protected hold(now: number, watchDeadline: boolean = true): void {
-    this.callersContext = new AsyncResource('ResilientCall', executionAsyncId());
-    this.ties?.bind();
-    if (watchDeadline) this.watch(now);
-  }
-
-  /** The first step of every verdict. Nothing can cut the call after it. */
-  protected close(): void {
-    this.over = true;
-    this.unwatch();
-    this.ties?.unbind();
-  }
-
-  /** `ran` is NaN if the body never started. */
-  protected succeed(value: unknown, outcome: Outcome, now: number, ran: number): void {
-    this.report(outcome, undefined, now, ran);
+  /** The work turned out not to be any. The caller gets this value, and nothing is counted. */
+  onDiscarded(value: unknown): void {
+    if (this.ended) return;
+    this.endWait();
     this.answer(value, false);
   }
 
-  protected fail(error: unknown, outcome: Outcome, now: number, ran: number): void {
-    if (outcome === Outcome.ignored) return this.failWithoutFallback(error, outcome, now, ran);
-    this.inCallersContext(() => {
-      this.report(outcome, errorClassOf(error), now, ran);
-      // The time of whoever cut this call is up, so what the fallback starts cannot belong to them.
-      if (this.wasCutFromOutside) detached(() => recover(this, error, outcome, now));
-      else recover(this, error, outcome, now);
-    });
+  /** Nobody wants the answer any more, so the work is aborted and no fallback runs. */
+  cancel(reason?: unknown): void {
+    if (!this.ended) this.leave(reason ?? this.cancelledError(), false);
   }
 
-  protected failWithoutFallback(error: unknown, outcome: Outcome, now: number, ran: number): void {
-    this.inCallersContext(() => {
-      this.report(outcome, errorClassOf(error), now, ran);
-      this.throw(error, outcome, false);
-    });
+  /** The remote caller has gone. The wait ends as it would at a timeout. */
+  onHangUp(): void {
+    this.leave(this.cancelledError(), true);
   }
 
-  protected timeoutError(now: number, started: boolean): CommandTimeoutError {
-    const elapsed = this.cut?.by === 'own' ? this.timeout : now - this.startedAt;
-    return withoutStack(() => new CommandTimeoutError(this.command.key, elapsed, started));
+  /**
+   * The call around this one is nearly out of time. Lets the innermost calls that can answer with
+   * their fallback do so while their work goes on, and returns whether there were any.
+   */
+  answerEarly(now: number): boolean {
+    const { work, operation } = this;
+    if (this.ended || work === undefined || operation.isWrite) return false;
+    if (work.answerNestedEarly(now, this)) return true;
+    if (now - this.startedAt < this.timeout / 2) return false;
+    const error = this.timeoutError(now);
+    if (!canRecover(this, error) || this.ended) return false;
+    this.endWait();
+    work.goOnWithout(this, now);
+    this.fail(error, Outcome.timeout, now, work.ran(now), true);
+    return true;
   }
 
-  protected report(
+  /** Gives the caller a value. */
+  answer(value: unknown, byFallback: boolean): void {
+    this.trace?.end(false, byFallback);
+    this.settle(this.resolve, value);
+  }
+
+  /** Gives the caller an error. */
+  throw(error: unknown, outcome: Outcome, byFallback: boolean): void {
+    // The error may be a nested call's refusal, or the fallback's, but this call's work did begin.
+    if (error instanceof ResilienceError && !error.started && this.started)
+      Reflect.set(error, 'started', true);
+    noteEscape(error, this.command.key);
+    this.parent?.noteNestedError(error, outcome);
+    this.trace?.end(true, byFallback);
+    this.settle(this.reject, error);
+  }
+
+  private startTraced(tracer: Tracer): undefined {
+    this.trace = tracer(this.command.key, this.command.group.name);
+    this.trace.run(() => this.enter() && this.beginWork()?.run());
+  }
+
+  private beginWork(): Attempt | undefined {
+    const { cache } = this.plan.options;
+    if (cache !== false) this.cachePlace = findCachePlace(this, cache);
+    if (this.cachePlace !== undefined) return joinCachedWork(this, this.cachePlace);
+    const execution = new Execution(this, this, this.args, this.scope, this.context!);
+    this.work = execution;
+    return execution.begin();
+  }
+
+  /** A call that begins after the remote caller has given up runs normally. */
+  private followCaller(caller: Caller): void {
+    const now = this.startedAt;
+    if (!caller.isWaiting(now)) return;
+    this.caller = caller;
+    caller.calls.add(this);
+    const limit = caller.deadlineAt(now) - now;
+    if (limit >= this.timeout) return;
+    // Work that goes on after the reply has begun is no longer the caller's to end.
+    const onDeadline = (): void => void (caller.awaitsReply && this.timeOut());
+    this.callerTimer = this.command.engine.watchdog.setDeadline(onDeadline, limit, now);
+  }
+
+  /** @param from The attempt that hands the signal down, unless it is the user's own. */
+  private followSignal(signal: AbortSignal | undefined, from: Attempt | undefined): void {
+    if (signal === undefined || this.ended) return;
+    if (signal.aborted) {
+      from?.logRefusal(`a call of ${this.command.key}`);
+      return this.cancel(signal.reason);
+    }
+    (this.signals ??= []).push(signal);
+    cancelOnAbort(signal, this);
+  }
+
+  private timeOut(): void {
+    this.leave(this.timeoutError(this.command.engine.clock.now()), true);
+  }
+
+  /** Stops waiting, and aborts the work unless another call waits for it too. */
+  private leave(error: unknown, withFallback: boolean): void {
+    const now = this.command.engine.clock.now();
+    const ranOutOfTime = withFallback || error instanceof CommandTimeoutError;
+    this.endWait();
+    const counted = this.work?.abortFor(this, error, ranOutOfTime, now);
+    const timedOut = counted || (withFallback && error instanceof CommandTimeoutError);
+    const ran = this.work?.ran(now) ?? NaN;
+    this.fail(error, timedOut ? Outcome.timeout : Outcome.cancelled, now, ran, withFallback);
+  }
+
+  private endWait(): void {
+    this.ended = true;
+    this.callerTimer?.cancel();
+    this.ownTimer?.cancel();
+    this.parent?.removeNested(this);
+    this.caller?.calls.delete(this);
+    if (this.signals !== undefined) for (const signal of this.signals) stopListening(signal, this);
+  }
+
+  private fail(
+    error: unknown,
     outcome: Outcome,
-    errorClass: string | undefined,
     now: number,
     ran: number,
+    recovers: boolean,
   ): void {
-    const { stats, engine, key } = this.command;
-    const duration = now - this.startedAt;
-    stats.recordCall(outcome, now, duration, ran);
-    if (outcome === Outcome.failure || outcome === Outcome.timeout) {
-      stats.lastErrorClass = errorClass;
-      stats.lastErrorAt = now;
-    }
-    this.trace?.verdict(OUTCOMES[outcome]!, errorClass);
-    if (!engine.events.heard) return;
-    engine.events.emit({
-      type: 'call',
-      key,
-      outcome: OUTCOMES[outcome]!,
-      duration,
-      attempts: this.attempts,
-      errorClass,
+    this.context!.runInAsyncScope(() => {
+      reportCall(this, outcome, error, now, ran);
+      if (recovers) recover(this, error, outcome, now);
+      else this.throw(error, outcome, false);
     });
   }
 
-  protected enter(): Runnable | undefined {
-    if (this.command.engine.carriesContext) this.scope = scopes.getStore();
-    this.ties = Ties.of(this, this.scope, this.operation.overrides?.signal);
-    if (this.ties !== undefined && !this.mayBegin(this.ties)) return undefined;
-    return this.begin(this.startedAt) as Runnable | undefined;
+  private settle(settle: Settle, result: unknown): void {
+    const { engine } = this.command;
+    if (this.operation.isStream || !engine.eventLoop.isStarved(engine.clock)) settle(result);
+    else engine.eventLoop.afterTurn(settle.bind(undefined, result));
+    engine.finishedOne();
   }
 
-  private get wasCutFromOutside(): boolean {
-    return this.cut !== undefined && this.cut.by !== 'own';
+  private timeoutError(now: number): CommandTimeoutError {
+    const elapsed = Math.min(now - this.startedAt, this.timeout);
+    return withoutStack(() => new CommandTimeoutError(this.command.key, elapsed, this.started));
   }
 
-  private startTraced(tracer: Tracer): void {
-    this.trace = tracer(this.command.key, this.command.group.name);
-    this.trace.run(() => this.enter()?.run());
-  }
-
-  /** Ends the call if whoever it is for has already given up. */
-  private mayBegin(ties: Ties): boolean {
-    const { parent, caller, signal } = ties;
-    const now = this.startedAt;
-    if (signal?.aborted) {
-      this.cancel(signal.reason, undefined);
-    } else if (caller?.gone) {
-      this.cancel(undefined, undefined);
-    } else if (parent?.interruption.state === 'owed') {
-      const { interruption } = parent;
-      this.refuseSoon(interruption.reason, interruption.lastTurn);
-    } else if (caller !== undefined && caller.deadline <= now) {
-      this.timeOut(BY_CALLER);
-    } else {
-      if (caller !== undefined) this.deadline = Math.min(this.deadline, caller.deadline);
-      if (parent !== undefined && this.timeout > parent.timeout && this.timeout < Infinity) {
-        const outer = parent.context.key;
-        this.command.warnOnce(
-          outer,
-          () =>
-            `${this.command.key} has a timeout of ${this.timeout} ms but runs inside ${outer}, whose timeout is ${parent.timeout} ms`,
-        );
-      }
-      return true;
-    }
-    return false;
-  }
-
-  /** Waits a microtask, so that calls which the body starts together are all refused. */
-  private refuseSoon(reason: unknown, lastTurn: Cut | undefined): void {
-    void Promise.resolve().then(() =>
-      lastTurn ? this.timeOut(lastTurn) : this.cancel(reason, undefined),
-    );
-  }
-
-  private watch(now: number): void {
-    if (this.deadline === Infinity) return;
-    this.watched = true;
-    this.command.engine.watchdog.watch(this, now);
-  }
-
-  private unwatch(): void {
-    if (!this.watched) return;
-    this.watched = false;
-    this.command.engine.watchdog.unwatch(this);
+  private cancelledError(): CallCancelledError {
+    return withoutStack(() => new CallCancelledError(this.command.key, this.started));
   }
 }

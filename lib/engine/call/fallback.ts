@@ -1,107 +1,98 @@
-import type { Command } from '../command.js';
-import { Activity, OUTCOMES, type Outcome } from '../counters.js';
-import { describeError } from '../errors/describe-error.js';
-import { isThenable, type Fallback, type Operation } from './operation.js';
-import { scopes, type Scope } from '../context/scope.js';
-import type { Plan } from '../settings.js';
+import { Activity, OUTCOMES, Outcome } from '../counters.js';
+import { logFailure } from '../stats/report-call.js';
+import type { Call } from './call.js';
+import { isThenable } from './operation.js';
 
-export interface FailedCall {
-  readonly command: Command;
-  readonly plan: Plan;
-  readonly operation: Operation;
-  readonly receiver: unknown;
-  readonly args: unknown[];
-  readonly scope: Scope | undefined;
-  staleValue(): { value: unknown } | undefined;
-  answer(value: unknown, byFallback: boolean): void;
-  throw(error: unknown, outcome: Outcome, byFallback: boolean): void;
+/** Why a call cannot run a fallback for this error, if it cannot. */
+function obstacleTo({ command, plan, operation }: Call, error: unknown): Activity | undefined {
+  const { fallbackIf, maxConcurrentFallbacks } = plan.options;
+  if (operation.fallback === undefined) return Activity.fallbackMissing;
+  if (fallbackIf && !command.ask('fallbackIf', () => fallbackIf(error), true))
+    return Activity.fallbackMissing;
+  const isFull =
+    maxConcurrentFallbacks !== false && command.runningFallbacks >= maxConcurrentFallbacks;
+  return isFull ? Activity.fallbackRejected : undefined;
+}
+
+function staleValueOf({ cachePlace }: Call): { value: unknown } | undefined {
+  return cachePlace?.store.stale(cachePlace.key);
+}
+
+/** Whether `recover` would give the caller a value. */
+export function canRecover(call: Call, error: unknown): boolean {
+  if (staleValueOf(call) !== undefined) return true;
+  return call.operation.fallbackAsError === undefined && obstacleTo(call, error) === undefined;
 }
 
 /** Answers a failed call: with a stale value, else its fallback, else its error. */
-export function recover(call: FailedCall, error: unknown, outcome: Outcome, now: number): void {
-  const { command } = call;
-  const { fallbackIf, maxConcurrentFallbacks } = call.plan.options;
-  const { fallback } = call.operation;
-
-  const stale = call.staleValue();
-  if (stale !== undefined) {
-    command.stats.count(Activity.staleServed, now);
-    absorb(call, error, outcome, now, 'a stale value');
-    countFallback(command, Activity.fallbackSuccess, now);
-    call.answer(stale.value, true);
-  } else if (
-    fallback === undefined ||
-    (fallbackIf && !command.ask('fallbackIf', () => fallbackIf(error), true))
-  ) {
-    command.stats.count(Activity.fallbackMissing, now);
-    call.throw(error, outcome, false);
-  } else if (
-    maxConcurrentFallbacks !== false &&
-    command.runningFallbacks >= maxConcurrentFallbacks
-  ) {
-    command.stats.count(Activity.fallbackRejected, now);
-    call.throw(error, outcome, false);
-  } else {
-    absorb(call, error, outcome, now, 'its fallback');
-    runFallback(call, fallback, error, outcome, now);
+export function recover(call: Call, error: unknown, outcome: Outcome, now: number): void {
+  const { stats, engine } = call.command;
+  const stale = staleValueOf(call);
+  const obstacle = stale === undefined ? obstacleTo(call, error) : undefined;
+  if (obstacle !== undefined) {
+    stats.count(obstacle, now);
+    if (outcome !== Outcome.cancelled)
+      logFailure(call, OUTCOMES[outcome]!, 'failed with', error, now);
+    return call.throw(error, outcome, false);
   }
-}
-
-function absorb(call: FailedCall, error: unknown, outcome: Outcome, now: number, by: string): void {
-  const { engine, log, key } = call.command;
-  const topic = OUTCOMES[outcome]!;
   engine.fallbacksStarted++;
-  (call.scope ?? scopes.getStore())?.markDegraded();
-  if (log.allows(topic, now))
-    log.write(topic, 'warn', `${key} is answered by ${by} after ${describeError(error)}`);
+  call.scope?.markDegraded();
+  const answered = stale
+    ? 'is answered by a stale value after'
+    : 'is answered by its fallback after';
+  logFailure(call, OUTCOMES[outcome]!, answered, error, now);
+  if (stale === undefined) return runFallback(call, error, outcome, now);
+  stats.count(Activity.staleServed, now);
+  countFallback(call, true, now);
+  call.answer(stale.value, true);
 }
 
-function runFallback(
-  call: FailedCall,
-  fallback: Fallback,
-  error: unknown,
+function runFallback(call: Call, error: unknown, outcome: Outcome, now: number): void {
+  const { command, operation } = call;
+  let result: unknown;
+  command.runningFallbacks++;
+  try {
+    result = operation.fallback!(call.receiver, call.args, error);
+    if (isThenable(result)) return awaitFallback(call, result, outcome);
+  } catch (thrown) {
+    return endFallback(call, false, thrown, outcome, now);
+  }
+  endFallback(call, true, result, outcome, now);
+}
+
+/** A thenable that is not a promise may call back more than once. */
+function awaitFallback(call: Call, result: PromiseLike<unknown>, outcome: Outcome): void {
+  let ended = false;
+  const end = (succeeded: boolean, value: unknown): void => {
+    if (ended) return;
+    ended = true;
+    endFallback(call, succeeded, value, outcome, call.command.engine.clock.now());
+  };
+  result.then(
+    (value) => end(true, value),
+    (thrown) => end(false, thrown),
+  );
+}
+
+function endFallback(
+  call: Call,
+  succeeded: boolean,
+  result: unknown,
   outcome: Outcome,
   now: number,
 ): void {
-  const { command } = call;
-  let settled = false;
-  const settle = (counter: FallbackResult, result: unknown, at: number): void => {
-    if (settled) return;
-    settled = true;
-    command.runningFallbacks--;
-    countFallback(command, counter, at);
-    const { fallbackAsError } = call.operation;
-    if (counter === Activity.fallbackFailure) call.throw(result, outcome, true);
-    else if (fallbackAsError === undefined) call.answer(result, true);
-    else call.throw(fallbackAsError(result), outcome, true);
-  };
-
-  command.runningFallbacks++;
-  let result: unknown;
-  try {
-    result = fallback(call.receiver, call.args, error);
-    if (isThenable(result)) {
-      const { clock } = command.engine;
-      return void result.then(
-        (value) => settle(Activity.fallbackSuccess, value, clock.now()),
-        (thrown) => settle(Activity.fallbackFailure, thrown, clock.now()),
-      );
-    }
-  } catch (thrown) {
-    return settle(Activity.fallbackFailure, thrown, now);
-  }
-  settle(Activity.fallbackSuccess, result, now);
+  const { fallbackAsError } = call.operation;
+  call.command.runningFallbacks--;
+  countFallback(call, succeeded, now);
+  if (succeeded && fallbackAsError === undefined) return call.answer(result, true);
+  if (!succeeded) logFailure(call, 'fallback', 'failed, since its fallback threw', result, now);
+  call.throw(succeeded ? fallbackAsError!(result) : result, outcome, true);
 }
 
-type FallbackResult = Activity.fallbackSuccess | Activity.fallbackFailure;
-
-function countFallback(
-  { stats, engine, key }: Command,
-  counter: FallbackResult,
-  now: number,
-): void {
-  stats.count(counter, now);
+function countFallback({ command }: Call, succeeded: boolean, now: number): void {
+  const { stats, engine, key } = command;
+  stats.count(succeeded ? Activity.fallbackSuccess : Activity.fallbackFailure, now);
   if (!engine.events.heard) return;
-  const outcome = counter === Activity.fallbackSuccess ? 'fallbackSuccess' : 'fallbackFailure';
+  const outcome = succeeded ? 'fallbackSuccess' : 'fallbackFailure';
   engine.events.emit({ type: 'fallback', key, outcome });
 }

@@ -1,3 +1,6 @@
+import type { Attempt } from '../call/attempt.js';
+import type { Timer } from '../clock.js';
+import { Activity } from '../counters.js';
 import type { ChaosSettings } from '../settings.js';
 
 /** The failure that the `chaos` option injects. */
@@ -9,6 +12,21 @@ export class ChaosError extends Error {
   }
 }
 
-export function injectsFailure({ failureRate }: ChaosSettings, random: number): boolean {
-  return random * 100 < failureRate;
+/** Delays an attempt, and then fails it or lets its body run. */
+export function injectChaos(attempt: Attempt, { failureRate, latency }: ChaosSettings): void {
+  const { stats, engine, key } = attempt.command;
+  const fails = engine.clock.random() * 100 < failureRate;
+  const proceed = (): void => (fails ? attempt.fail(new ChaosError(key)) : attempt.resume());
+  if (fails || latency > 0) stats.count(Activity.chaosInjected, attempt.startedAt);
+  if (latency === 0) return proceed();
+
+  let delay: Timer | undefined = engine.clock.setTimer(() => {
+    delay = undefined;
+    attempt.execution.context.runInAsyncScope(proceed);
+  }, latency);
+  attempt.onAbort(() => {
+    if (delay === undefined) return;
+    delay.cancel();
+    attempt.end();
+  });
 }

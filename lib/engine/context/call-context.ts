@@ -1,3 +1,6 @@
+import type { Attempt } from '../call/attempt.js';
+
+/** What a body knows of the call that it runs in. */
 export interface CallContext {
   readonly key: string;
   /** Aborts when this attempt times out or is cancelled. A call that ends by itself aborts nothing. */
@@ -8,30 +11,28 @@ export interface CallContext {
   remaining(): number;
 }
 
-interface Source {
-  readonly number: number;
-  readonly interruption: { readonly signal: AbortSignal };
-  remaining(): number;
-}
-
 /** Keeps the attempt private, so that logging a context shows no arguments. */
 export class AttemptContext implements CallContext {
+  readonly key: string;
   readonly attempt: number;
-  readonly #source: Source;
+  readonly #source: Attempt;
 
-  constructor(
-    readonly key: string,
-    source: Source,
-  ) {
+  constructor(source: Attempt) {
+    this.key = source.command.key;
     this.attempt = source.number;
     this.#source = source;
   }
 
   get signal(): AbortSignal {
-    return this.#source.interruption.signal;
+    return this.#source.signal;
   }
 
+  /** A getter, so that it can be destructured. */
   get remaining(): () => number {
-    return () => this.#source.remaining();
+    const source = this.#source;
+    return () => {
+      const now = source.command.engine.clock.now();
+      return source.aborted ? 0 : Math.max(0, source.deadlineAt(now) - now);
+    };
   }
 }

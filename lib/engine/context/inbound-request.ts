@@ -1,11 +1,12 @@
-import type { NestedCall } from './interruption.js';
+import type { Call } from '../call/call.js';
 import type { PriorityName } from '../priority.js';
-import { BY_CALLER } from '../timeout/cut.js';
 
 /** One inbound request or message, as the calls made for it see it. */
 export abstract class InboundRequest {
   /** Orders the queues that its calls meet. */
   priority: PriorityName = 'normal';
+  /** Its sender, if that may end the wait for calls. */
+  caller: Caller | undefined = undefined;
   private values: Map<object, unknown> | undefined = undefined;
 
   /** @param payload What Nest injects as `REQUEST`, if this transport shows it. */
@@ -13,7 +14,7 @@ export abstract class InboundRequest {
 
   /**
    * A socket or timer that a request made outlives it and still runs callbacks in its context,
-   * perhaps on behalf of other requests. So a request that is over keeps and cuts nothing.
+   * perhaps on behalf of other requests. So a request that is over keeps nothing and ends no call.
    */
   abstract get isOver(): boolean;
 
@@ -38,27 +39,32 @@ export abstract class InboundRequest {
   }
 }
 
-/** Whoever sent the request, when the module's `inbound` option lets them cut calls short. */
+/** Whoever sent the request, when the module's `inbound` option lets them end the wait for calls. */
 export class Caller {
-  readonly calls = new Set<NestedCall>();
+  /** The outermost calls that are running for it. */
+  readonly calls = new Set<Call>();
   private hungUp: boolean = false;
 
   constructor(
     private readonly request: InboundRequest,
-    private readonly waitsUntil: number,
+    private readonly deadline: number,
   ) {}
 
-  /** Work that goes on after the reply is no longer the caller's to cut. */
-  get deadline(): number {
-    return this.request.isAwaited ? this.waitsUntil : Infinity;
+  get awaitsReply(): boolean {
+    return this.request.isAwaited;
   }
 
-  get gone(): boolean {
-    return this.hungUp && !this.request.isOver;
+  /** Infinity once it has given up, or has the start of its reply. */
+  deadlineAt(now: number): number {
+    return this.isWaiting(now) && this.awaitsReply ? this.deadline : Infinity;
+  }
+
+  isWaiting(now: number): boolean {
+    return !this.hungUp && !this.request.isOver && (now < this.deadline || !this.awaitsReply);
   }
 
   hangUp(): void {
     this.hungUp = true;
-    for (const call of this.calls) call.cancel(undefined, BY_CALLER);
+    for (const call of this.calls) call.onHangUp();
   }
 }

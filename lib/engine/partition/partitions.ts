@@ -1,63 +1,41 @@
-import { LinkedList, type Linked } from '../linked-list.js';
+import type { Clock } from '../clock.js';
+import { LinkedList } from '../linked-list.js';
+import type { Partition } from './partition.js';
 
 const MAX_PARTITIONS = 1000;
 
-export class Partition<T> implements Linked<Partition<T>> {
-  previous: Partition<T> | undefined = undefined;
-  next: Partition<T> | undefined = undefined;
-  users: number = 0;
-  idleIn: LinkedList<Partition<T>> | undefined = undefined;
-
-  constructor(
-    readonly name: string,
-    readonly value: T,
-  ) {}
-}
-
 /**
- * One value for each name, up to a cap. The least recently used idle one makes room: a healthy one
- * if there is any, since forgetting an open circuit would send traffic to a broken host. But a host
- * that is never called again never recovers, so such partitions may fill only half of the room.
+ * One partition for each name, up to a cap. The least recently used idle one makes room: a healthy
+ * one if there is any, since forgetting an open circuit would send traffic to a broken host. But a
+ * host that is never called again never recovers, so such partitions may fill only half of the room.
  */
-export class Partitions<T> {
-  private readonly byName = new Map<string, Partition<T>>();
-  private readonly idleHealthy = new LinkedList<Partition<T>>();
-  private readonly idleUnhealthy = new LinkedList<Partition<T>>();
+export class Partitions {
+  private readonly byName = new Map<string, Partition>();
+  private readonly idleHealthy = new LinkedList<Partition>();
+  private readonly idleUnhealthy = new LinkedList<Partition>();
 
   constructor(
-    private readonly create: () => T,
-    private readonly isHealthy: (value: T) => boolean,
+    private readonly clock: Clock,
+    private readonly create: (name: string, keeper: Partitions) => Partition,
   ) {}
 
   get size(): number {
     return this.byName.size;
   }
 
-  *values(): Iterable<T> {
-    for (const partition of this.byName.values()) yield partition.value;
+  values(): Iterable<Partition> {
+    return this.byName.values();
   }
 
-  /**
-   * Gives nothing when every partition is in use. The caller must `retain` what it gets.
-   * @param hasLapsed Whether an unhealthy value would by now let a call through anyway.
-   */
-  find(name: string, hasLapsed: (value: T) => boolean): Partition<T> | undefined {
+  /** Gives nothing when every partition is in use. The caller must `retain` what it gets. */
+  find(name: string): Partition | undefined {
     let partition = this.byName.get(name);
     if (partition === undefined) {
-      if (this.byName.size >= MAX_PARTITIONS && !this.evictOne(hasLapsed)) return undefined;
-      partition = new Partition(name, this.create());
+      if (this.byName.size >= MAX_PARTITIONS && !this.evictOne()) return undefined;
+      partition = this.create(name, this);
       this.byName.set(name, partition);
     }
     return partition;
-  }
-
-  retain(partition: Partition<T>): void {
-    partition.users++;
-    this.unlist(partition);
-  }
-
-  release(partition: Partition<T>): void {
-    if (--partition.users === 0) this.list(partition);
   }
 
   /** Call this after changing the health of partitions that may be idle. */
@@ -69,22 +47,25 @@ export class Partitions<T> {
     }
   }
 
-  private list(partition: Partition<T>): void {
-    const list = this.isHealthy(partition.value) ? this.idleHealthy : this.idleUnhealthy;
+  /** Offers an idle partition for eviction. */
+  list(partition: Partition): void {
+    const isHealthy = (partition.breaker?.stateAt(this.clock.now()) ?? 'closed') === 'closed';
     // Reading the health can tell listeners of a change, and they may have used the partition.
     if (partition.users > 0 || partition.idleIn !== undefined) return;
-    partition.idleIn = list;
-    list.add(partition);
+    partition.idleIn = isHealthy ? this.idleHealthy : this.idleUnhealthy;
+    partition.idleIn.add(partition);
   }
 
-  private unlist(partition: Partition<T>): void {
+  unlist(partition: Partition): void {
     partition.idleIn?.remove(partition);
     partition.idleIn = undefined;
   }
 
-  private evictOne(hasLapsed: (value: T) => boolean): boolean {
+  private evictOne(): boolean {
     const { first: unhealthy, size } = this.idleUnhealthy;
-    const crowdsOut = size > MAX_PARTITIONS / 2 && hasLapsed(unhealthy!.value);
+    // Its open period has passed, so it would let a call through anyway.
+    const crowdsOut =
+      size > MAX_PARTITIONS / 2 && (unhealthy!.breaker?.opensFor(this.clock.now()) ?? 0) <= 0;
     const victim = crowdsOut ? unhealthy : (this.idleHealthy.first ?? unhealthy);
     if (victim === undefined) return false;
     this.unlist(victim);

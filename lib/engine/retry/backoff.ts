@@ -11,7 +11,8 @@ export function parseRetryAfter(header: unknown, wallTime: number): number | und
   if (typeof header !== 'string') return undefined;
   const wait = /^\s*\d+(\.\d+)?\s*$/.test(header)
     ? Number(header) * 1000
-    : Date.parse(header) - wallTime;
+    : // An asctime date ends in its year and names no zone, but is in UTC like the other forms.
+      Date.parse(/ \d{4}\s*$/.test(header) ? `${header} GMT` : header) - wallTime;
   return Number.isNaN(wait) ? undefined : Math.max(0, wait);
 }
 

@@ -62,7 +62,11 @@ export class Statistics {
     for (let index = 0; index < this.taps.length; index++) this.taps[index]!(outcome, total, ran);
   }
 
-  countCause(cause: string): void {
+  recordError(errorClass: string, cause: string | undefined, now: number): void {
+    this.lastErrorClass = errorClass;
+    this.lastErrorCause = cause;
+    this.lastErrorAt = now;
+    if (cause === undefined) return;
     const { causes } = this;
     const name = causes.has(cause) || causes.size < MAX_CAUSES ? cause : 'other';
     causes.set(name, (causes.get(name) ?? 0) + 1);

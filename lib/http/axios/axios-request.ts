@@ -1,7 +1,7 @@
 import type { AxiosAdapter, AxiosError, AxiosResponse, InternalAxiosRequestConfig } from 'axios';
 import type { Agent } from 'node:https';
 import { Stream, type Readable } from 'node:stream';
-import type { RunningAttempt } from '../../engine/index.js';
+import type { Attempt } from '../../engine/index.js';
 import type { BalancedRequest, Delivery, Ending } from '../../services/balance.js';
 import { urlOf, type Address } from '../../services/instance.js';
 import type { Service } from '../../services/service.js';
@@ -51,7 +51,7 @@ export class AxiosRequest implements BalancedRequest<AxiosDelivery> {
   private connection: ConnectionWatch | undefined = undefined;
 
   constructor(
-    readonly attempt: RunningAttempt | undefined,
+    readonly attempt: Attempt | undefined,
     private readonly parts: AxiosRequestParts,
   ) {}
 

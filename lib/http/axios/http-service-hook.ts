@@ -80,8 +80,7 @@ export class HttpServiceHook implements OnModuleInit, OnApplicationShutdown {
     send: Send,
   ): Promise<AxiosResponse> {
     const config = this.router?.(given, axios) ?? given;
-    const interruption = this.closed ? undefined : scopes.getStore()?.attempt?.interruption;
-    if (interruption === undefined || interruption.state === 'delivered') return send(config!);
-    return tieRequest(interruption, config ?? {}, config?.signal ?? axios.defaults.signal, send);
+    const scope = this.closed ? undefined : scopes.getStore();
+    return scope === undefined ? send(config!) : tieRequest(scope, config ?? {}, axios, send);
   }
 }

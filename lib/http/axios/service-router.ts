@@ -9,7 +9,7 @@ import type {
   InternalAxiosRequestConfig,
 } from 'axios';
 import { CommandRegistry } from '../../commands/command-registry.js';
-import { scopes, type RunningAttempt } from '../../engine/index.js';
+import { scopes, type Attempt } from '../../engine/index.js';
 import { balance } from '../../services/balance.js';
 import { basicAuthIn } from '../../services/instance.js';
 import { ServiceDirectory } from '../../services/service-directory.js';
@@ -58,9 +58,9 @@ export class ServiceRouter {
     const chosen = given?.adapter ?? axios.defaults.adapter;
     const underlying = wrappedAdapters.get(chosen as object) ?? chosen;
     const scope = scopes.getStore();
-    // Compensation for an aborted attempt is bound by neither its deadline nor its budget.
-    const attempt = scope?.attempt?.interruption.state === 'none' ? scope.attempt : undefined;
-    const deadline = attempt?.deadline ?? scope?.caller?.deadline ?? Infinity;
+    // What a body sends after its abort is bound by neither its deadline nor its budget.
+    const attempt = scope?.attempt?.aborted === false ? scope.attempt : undefined;
+    const deadline = scope?.deadlineAt(this.registry.engine.clock.now()) ?? Infinity;
 
     const adapter: AxiosAdapter = (config) => {
       const getAdapter = this.axios.getAdapter as (...args: unknown[]) => AxiosAdapter;
@@ -100,7 +100,7 @@ export class ServiceRouter {
     { service, url }: Target,
     config: InternalAxiosRequestConfig,
     adapter: AxiosAdapter,
-    attempt: RunningAttempt | undefined,
+    attempt: Attempt | undefined,
     deadline: number,
   ): Promise<AxiosResponse> {
     const headers = await headersFrom([
@@ -124,11 +124,8 @@ export class ServiceRouter {
   }
 
   /** A command that is not a POST route is idempotent by default, which says nothing of its POSTs. */
-  private markedIdempotent(
-    service: Service,
-    attempt: RunningAttempt | undefined,
-  ): boolean | undefined {
-    const declared = attempt && this.registry.find(attempt.series.command.key)?.declared;
+  private markedIdempotent(service: Service, attempt: Attempt | undefined): boolean | undefined {
+    const declared = attempt && this.registry.find(attempt.command.key)?.declared;
     const marked =
       declared?.keyed.idempotent ?? declared?.own.idempotent ?? declared?.inherited.idempotent;
     return (marked as boolean | undefined) ?? service.settings.idempotent;

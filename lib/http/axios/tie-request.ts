@@ -1,65 +1,76 @@
-import type { AxiosRequestConfig, AxiosResponse, GenericAbortSignal } from 'axios';
+import type {
+  AxiosError,
+  AxiosInstance,
+  AxiosRequestConfig,
+  AxiosResponse,
+  GenericAbortSignal,
+} from 'axios';
 import { finished, Readable } from 'node:stream';
-import type { Interruption } from '../../engine/index.js';
+import { claimWrite, type Scope } from '../../engine/index.js';
+import type { Send } from './axios-facade.js';
 
-/** Passes the caller's own abort on. Returns what stops that. */
-function follow(signal: GenericAbortSignal | undefined, controller: AbortController): () => void {
-  const abort = (): void => controller.abort((signal as AbortSignal).reason);
+/** Passes an abort on. Returns what stops that. */
+function follow(
+  signal: GenericAbortSignal | undefined,
+  onAbort: (reason: unknown) => void,
+): () => void {
+  const abort = (): void => onAbort((signal as AbortSignal).reason);
   if (signal?.aborted) abort();
   else signal?.addEventListener?.('abort', abort);
   return () => signal?.removeEventListener?.('abort', abort);
 }
 
-const openStreams = new WeakMap<Interruption, Map<Readable, AbortController>>();
-
-/** A streamed reply is still in flight after its promise has resolved. */
-function tieStream(
-  stream: Readable,
-  interruption: Interruption,
-  controller: AbortController,
-): void {
-  const known = openStreams.get(interruption);
-  const streams = (known ?? new Map<Readable, AbortController>()).set(stream, controller);
-  finished(stream, () => streams.delete(stream));
-  if (known !== undefined) return;
-  openStreams.set(interruption, streams);
-  interruption.onAbort(() => {
-    for (const [open, its] of streams) {
-      // Nobody hears the error of a stream that nobody reads.
-      if (open.readableFlowing !== null && !open.destroyed) interruption.deliver();
-      its.abort();
-    }
-  });
-}
-
-/** Sends a request that fails, with the attempt's reason, when the attempt is aborted. */
+/** Sends a request under the rules of the calls around it. */
 export function tieRequest(
-  interruption: Interruption,
+  scope: Scope,
   config: AxiosRequestConfig,
-  ownSignal: GenericAbortSignal | undefined,
-  send: (config: AxiosRequestConfig) => Promise<AxiosResponse>,
+  { defaults }: AxiosInstance,
+  send: Send,
 ): Promise<AxiosResponse> {
+  const { attempt, writeGuards } = scope;
+  if (attempt === undefined && writeGuards === undefined) return send(config);
   return new Promise((resolve, reject) => {
+    const interrupt = attempt?.interrupt;
+    if (interrupt?.aborted) {
+      attempt!.logRefusal('an HttpService request');
+      throw interrupt.reason;
+    }
     const controller = new AbortController();
-    const untie = interruption.tie((reason) => {
+    const fail = (reason: unknown): void => {
       reject(reason);
       controller.abort();
-    });
-    const unfollow = follow(ownSignal, controller);
+    };
+    const untrack = (config.timeout ?? defaults.timeout) ? undefined : attempt?.trackRequest(fail);
+    const stops = [
+      follow(config.signal ?? defaults.signal, (reason) => controller.abort(reason)),
+      follow(interrupt, fail),
+    ];
+    const unfollow = (): void => stops.forEach((stop) => stop());
     const release = (response: AxiosResponse | undefined): void => {
       // A response interceptor may have put the data in the response's place.
       const data: unknown = response instanceof Readable ? response : response?.data;
-      untie();
-      if (!(data instanceof Readable)) return unfollow();
-      finished(data, unfollow);
-      tieStream(data, interruption, controller);
+      untrack?.();
+      if (data instanceof Readable) finished(data, unfollow);
+      else unfollow();
     };
-    Promise.resolve(send({ ...config, signal: controller.signal })).then(
+    // Only now, as axios encodes the request, are its method and body final.
+    let giveBack: (() => void) | undefined;
+    function claim(this: AxiosRequestConfig, data: unknown): unknown {
+      if (data instanceof Readable) claimWrite(writeGuards, 'stream');
+      else if (this.method === 'post' || this.method === 'patch')
+        giveBack = claimWrite(writeGuards, 'post');
+      return data;
+    }
+    const guarded = writeGuards && {
+      transformRequest: [claim, config.transformRequest ?? defaults.transformRequest ?? []].flat(),
+    };
+    Promise.resolve(send({ ...config, ...guarded, signal: controller.signal })).then(
       (response) => {
         release(response);
         resolve(response);
       },
-      (error: { response?: AxiosResponse } | undefined) => {
+      (error: Partial<AxiosError> | undefined) => {
+        if (error?.code === 'ECONNREFUSED') giveBack?.();
         release(error?.response);
         reject(error);
       },

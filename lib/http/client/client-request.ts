@@ -1,5 +1,5 @@
 import type { Dispatcher } from 'undici';
-import type { WorkingAttempt } from '../../engine/index.js';
+import type { Attempt } from '../../engine/index.js';
 import type { BalancedRequest } from '../../services/balance.js';
 import type { Address } from '../../services/instance.js';
 import type { Service } from '../../services/service.js';
@@ -22,20 +22,20 @@ export class ClientRequest implements BalancedRequest<Exchange> {
   private sentEarlier: boolean = false;
 
   constructor(
-    readonly attempt: WorkingAttempt,
+    readonly attempt: Attempt,
     private readonly endpoint: Endpoint,
     private readonly path: string,
     private readonly headers: RequestHeaders,
     private readonly body: Payload,
   ) {}
 
-  /** Whether anything of this call may have reached a server. */
+  /** Whether anything of this attempt may have reached a server. */
   get started(): boolean {
-    return this.sentEarlier || this.last?.sent === true || this.attempt.series.attempts > 1;
+    return this.sentEarlier || this.last?.sent === true;
   }
 
   resendable(): 'always' | 'unsent' {
-    return this.attempt.series.plan.options.idempotent ? 'always' : 'unsent';
+    return this.attempt.options.idempotent ? 'always' : 'unsent';
   }
 
   sendTo(address: Address, now: number): Promise<Exchange> {
@@ -44,7 +44,7 @@ export class ClientRequest implements BalancedRequest<Exchange> {
       origin: address.origin,
       path: address.basePath + this.path,
       method,
-      headers: headersFor(address, this.headers, this.attempt.deadline - now),
+      headers: headersFor(address, this.headers, this.attempt.deadlineAt(now) - now),
       body: this.body,
       servername: service.settings.tls?.servername,
     };
@@ -59,6 +59,6 @@ export class ClientRequest implements BalancedRequest<Exchange> {
     const { connections, maxResponseSize } = this.endpoint;
     this.sentEarlier ||= this.last?.sent === true;
     this.last = new Exchange(request, maxResponseSize);
-    return this.last.run(connections.dispatcherFor(service), this.attempt.interruption);
+    return this.last.run(connections.dispatcherFor(service), this.attempt);
   }
 }

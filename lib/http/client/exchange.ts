@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Dispatcher } from 'undici';
-import type { Interruption } from '../../engine/index.js';
+import type { Attempt } from '../../engine/index.js';
 import { connectTimeout, type Delivery, type Ending } from '../../services/balance.js';
 
 const RESETS = ['ECONNRESET', 'EPIPE', 'UND_ERR_SOCKET', 'UND_ERR_RES_CONTENT_LENGTH_MISMATCH'];
@@ -37,11 +37,11 @@ export class Exchange implements Dispatcher.DispatchHandler, Delivery {
   }
 
   /** It never rejects. */
-  run(dispatcher: Dispatcher, interruption: Interruption): Promise<Exchange> {
+  run(dispatcher: Dispatcher, attempt: Attempt): Promise<Exchange> {
     return new Promise((resolve) => {
       this.resolve = resolve;
-      interruption.onAbort((reason) => this.withdraw(reason));
-      if (!interruption.aborted) dispatcher.dispatch(this.request, this);
+      attempt.onAbort((reason) => this.withdraw(reason));
+      if (!attempt.aborted) dispatcher.dispatch(this.request, this);
     });
   }
 

@@ -1,4 +1,10 @@
-import { errorClassOf, parseRetryAfter, standIn, type WorkingAttempt } from '../../engine/index.js';
+import {
+  claimWrite,
+  errorClassOf,
+  parseRetryAfter,
+  standIn,
+  type Attempt,
+} from '../../engine/index.js';
 import { RemoteCallError, type RemoteFailure } from '../../errors.js';
 import { balance } from '../../services/balance.js';
 import type { ServiceDirectory } from '../../services/service-directory.js';
@@ -20,13 +26,14 @@ const DEFAULT_MAX_RESPONSE_SIZE = 64 * 2 ** 20;
 const MOST_REDIRECTS = 5;
 const DEFAULT_HEADERS = { accept: 'application/json, */*', 'accept-encoding': ACCEPT_ENCODING };
 
-function failure(attempt: WorkingAttempt, details: RemoteFailure): RemoteCallError {
-  return new RemoteCallError(attempt.series.command.key, details);
+function failure(attempt: Attempt, details: RemoteFailure): RemoteCallError {
+  return new RemoteCallError(attempt.command.key, details);
 }
 
 /** A socket error's message names the address, so only its code is passed on. */
 function errorWithoutReply({ attempt, started }: ClientRequest, { error }: Exchange): unknown {
-  if (attempt.interruption.aborted) return attempt.interruption.reason;
+  if (attempt.aborted) return attempt.reason;
+  if (!started) attempt.sentNothing();
   const { code, message } = error as NodeJS.ErrnoException;
   if (code === 'UND_ERR_INVALID_ARG' || code === 'UND_ERR_NOT_SUPPORTED')
     return unsendable(message);
@@ -63,7 +70,7 @@ export class RemoteMethod implements Endpoint {
     }
   }
 
-  async invoke(args: unknown[], attempt: WorkingAttempt): Promise<unknown> {
+  async invoke(args: unknown[], attempt: Attempt): Promise<unknown> {
     const { route, fixedHeaders } = this;
     const path = pathOf(route, args);
     const headers = fixedHeaders ? { ...fixedHeaders } : await headersFrom(this.headerSources);
@@ -73,7 +80,14 @@ export class RemoteMethod implements Endpoint {
     const body = payload instanceof Promise ? await payload : payload;
 
     const request = new ClientRequest(attempt, this, path, headers, body);
-    let exchange = await balance(this.service, request);
+    const isPost = this.method === 'POST' || this.method === 'PATCH';
+    const giveBack = isPost ? claimWrite(attempt.writeGuards, 'post') : undefined;
+    let exchange = await balance(this.service, request).catch((error: unknown) => {
+      giveBack?.();
+      attempt.sentNothing();
+      throw error;
+    });
+    if (!request.started) giveBack?.();
     let redirect = redirectOf(exchange, this.service, this.directory);
     for (let followed = 0; redirect !== undefined && followed < MOST_REDIRECTS; followed++) {
       exchange = await request.send(redirect.request, redirect.service);

@@ -1,66 +1,58 @@
-import DataLoader from 'dataloader';
-import { scopes, type Timer } from '../../engine/index.js';
+import { currentScope, type InboundRequest, type Timer } from '../../engine/index.js';
 import type { Binding } from '../methods/runtime-slot.js';
 import { Batch, type BatchPlan } from './batch.js';
-import { Waiter } from './waiter.js';
 
-/** Gathers the calls on one instance, of one request or of all. */
-class Gatherer {
-  private readonly loader: DataLoader<Waiter, unknown>;
-  private open: { readonly timer: Timer; readonly send: () => void; size: number } | undefined;
-
-  constructor(
-    private readonly plan: BatchPlan,
-    receiver: object,
-  ) {
-    this.loader = new DataLoader((waiters) => new Batch(plan, waiters).send(receiver), {
-      // Two equal calls may be two writes, so neither is dropped.
-      cache: false,
-      maxBatchSize: plan.maxSize,
-      batchScheduleFn: plan.window > 0 ? (dispatch) => this.openWindow(dispatch) : undefined,
-    });
-  }
-
-  add(waiter: Waiter): void {
-    waiter.follow(this.loader.load(waiter));
-    if (this.open !== undefined && ++this.open.size === this.plan.maxSize) {
-      this.open.timer.cancel();
-      this.open.send();
-    }
-  }
-
-  private openWindow(dispatch: () => void): void {
-    const send = (): void => {
-      this.open = undefined;
-      dispatch();
-    };
-    this.open = { timer: this.plan.engine.clock.setTimer(send, this.plan.window), send, size: 0 };
-  }
+interface OpenBatch {
+  readonly batch: Batch;
+  readonly timer: Timer;
 }
 
-/** Instances may be set up for different tenants or hosts, so they never share a batch. */
-type Gatherers = WeakMap<object, Gatherer>;
+/** By instance. Instances may be set up for different tenants or hosts, so they never share a batch. */
+type OpenBatches = WeakMap<object, OpenBatch>;
 
-/** One `@Batched` method of one class, within one application. */
+/** Calls back once the promises of this turn of the event loop have settled. */
+function atEndOfTurn(callback: () => void): Timer {
+  let cancelled = false;
+  void Promise.resolve().then(() => process.nextTick(() => cancelled || callback()));
+  return { cancel: () => void (cancelled = true) };
+}
+
+/** Gathers the calls of one `@Batched` method of one class, within one application. */
 export class Batcher implements Binding {
-  private readonly appWide: Gatherers | undefined;
+  private readonly appWide: OpenBatches | undefined;
 
   constructor(private readonly plan: BatchPlan) {
     this.appWide = plan.sharedContext && new WeakMap();
   }
 
   call(receiver: object, [item]: unknown[]): Promise<unknown> {
-    const { plan } = this;
-    const scope = scopes.getStore();
+    const request = this.appWide ? undefined : currentScope()?.request;
     // Outside a request, nothing says whose call this is, so it goes alone.
-    const gatherers: Gatherers | undefined =
-      this.appWide ?? scope?.request?.valueFor(this, () => new WeakMap());
-    const gatherer = gatherers?.get(receiver) ?? new Gatherer(plan, receiver);
-    gatherers?.set(receiver, gatherer);
+    const open: OpenBatches =
+      this.appWide ?? request?.valueFor(this, () => new WeakMap()) ?? new WeakMap();
+    const { batch } = open.get(receiver) ?? this.openBatch(open, receiver, request);
+    const result = new Promise((resolve, reject) => batch.add(receiver, item, resolve, reject));
+    if (batch.size >= this.plan.maxSize) this.send(open, receiver);
+    return result;
+  }
 
-    return new Promise((resolve, reject) => {
-      const waiter = new Waiter(item, scope, plan.key, plan.engine, resolve, reject);
-      if (waiter.begin()) gatherer.add(waiter);
-    });
+  private openBatch(
+    open: OpenBatches,
+    receiver: object,
+    request: InboundRequest | undefined,
+  ): OpenBatch {
+    const { window, command } = this.plan;
+    const send = (): void => this.send(open, receiver);
+    const timer = window > 0 ? command.engine.clock.setTimer(send, window) : atEndOfTurn(send);
+    const opened = { batch: new Batch(this.plan, request), timer };
+    open.set(receiver, opened);
+    return opened;
+  }
+
+  private send(open: OpenBatches, receiver: object): void {
+    const { batch, timer } = open.get(receiver)!;
+    open.delete(receiver);
+    timer.cancel();
+    batch.send();
   }
 }

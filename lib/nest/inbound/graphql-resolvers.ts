@@ -1,11 +1,10 @@
 import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
 import type { GraphQLFieldResolver, GraphQLResolveInfo, GraphQLSchema } from 'graphql';
-import { Engine } from '../../engine/index.js';
+import { requestScope, Engine } from '../../engine/index.js';
 import { ModuleSettings } from '../../options/module-settings.js';
 import { GraphqlOperation, type CacheHints } from './graphql-operation.js';
 import { forbidCachingIfAnyFallback, httpCallerOf, rawResponseOf } from './http-response.js';
-import { requestScope } from './served-request.js';
 import { resolverError } from './transport-errors.js';
 
 // `@nestjs/graphql` is optional, so its providers are found by name.

@@ -5,7 +5,7 @@ import {
   type NestInterceptor,
 } from '@nestjs/common';
 import { catchError, throwError, type Observable } from 'rxjs';
-import { Engine, withoutCredentials } from '../../engine/index.js';
+import { requestScope, Engine, withoutCredentials } from '../../engine/index.js';
 import { ModuleSettings } from '../../options/module-settings.js';
 import { HttpRequest } from './http-request.js';
 import {
@@ -15,7 +15,6 @@ import {
   type RawResponse,
 } from './http-response.js';
 import { Message } from './message.js';
-import { requestScope } from './served-request.js';
 
 /** A message may pass both the global interceptor and its handler's own. */
 const intercepted = new WeakSet<ExecutionContext>();

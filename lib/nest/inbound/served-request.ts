@@ -1,10 +1,6 @@
 import type { CallHandler } from '@nestjs/common';
 import { Observable, type Subscription } from 'rxjs';
-import { InboundRequest, Scope, scopes, type Caller } from '../../engine/index.js';
-
-export function requestScope(request: InboundRequest, caller: Caller | undefined): Scope {
-  return new Scope(undefined, undefined, undefined, request, caller);
-}
+import { InboundRequest, scopes, type Scope } from '../../engine/index.js';
 
 /** A request or message that one of Nest's handlers answers. */
 export abstract class ServedRequest extends InboundRequest {

@@ -1,6 +1,6 @@
 import { catchError, isObservable, throwError } from 'rxjs';
 import type { ManagedCommand } from '../../commands/managed-command.js';
-import { withoutCredentials, type Operation } from '../../engine/index.js';
+import { Operation, withoutCredentials } from '../../engine/index.js';
 import type { ReturnKind } from '../../options/command-options.js';
 import type { FlatOptions } from '../../options/flat-options.js';
 import { invokeBody } from './invoke-body.js';
@@ -15,15 +15,16 @@ export function bindMethod(
   defaults: FlatOptions,
   servesWrite: boolean,
 ): Binding {
-  const { method, source, adaptation, declaredKind } = description;
-  const operation: Operation = {
+  const { method, source, adaptation, declaredKind, traits } = description;
+  const operation = new Operation({
     invoke: adaptation?.invoke ?? invokeBody(description, managed.command),
     fallback: choice?.fallback,
     fallbackAsError:
       servesWrite && choice?.isClassDefault ? (value) => new FailedWrite(value) : undefined,
     cacheSpace: `${source.name} ${method.id}`,
-    overrides: undefined,
-  };
+    isWrite: adaptation !== undefined && traits.isUnsafe,
+    isBatched: traits.isBatched,
+  });
   // A setting for many methods cannot know better than one method's own declaration.
   const returns =
     managed.declared.keyed.returns ??

@@ -57,7 +57,9 @@ export function describeMethod(
     layer === undefined && typeof named === 'string' ? { fallback: named } : flatten(layer);
   const traits = traitsOf(type, method.name);
   const adaptation = adapter.adapt(type, method.name, mistakes);
-  const inherited = merge([...(adaptation?.layers.map(flatten) ?? []), classOptions]);
+  // Joining a batch is no work, and a cap on it would only keep calls out of the batch.
+  const byKind = traits.isBatched ? { bulkhead: false } : {};
+  const inherited = merge([...(adaptation?.layers.map(flatten) ?? []), classOptions, byKind]);
   return {
     method,
     key: layer?.key ?? name,

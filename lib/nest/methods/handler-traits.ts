@@ -15,6 +15,9 @@ const EVENT_HANDLER = 2;
 const SOCKET_MESSAGE = 'websockets:message_mapping';
 const RESOLVER_TYPE = 'graphql:resolver_type';
 
+/** `@Batched` puts this on its method. */
+export const BATCHED = Symbol('nestjs-breakwater batched');
+
 const UNSAFE = [RequestMethod.POST, RequestMethod.PATCH];
 const WRITES = [...UNSAFE, RequestMethod.PUT, RequestMethod.DELETE, RequestMethod.ALL];
 
@@ -32,6 +35,8 @@ export interface HandlerTraits {
   readonly needsOwnCache: boolean;
   /** Doing it twice is not the same as doing it once. */
   readonly isUnsafe: boolean;
+  /** Its calls only join a batch. */
+  readonly isBatched: boolean;
 }
 
 export function handlerOf(type: Type, name: string): object {
@@ -63,5 +68,6 @@ export function traitsOf(type: Type, name: string): HandlerTraits {
     handlesWrite: isMutation || (isRoute && writes),
     needsOwnCache: writes || isEventStream || read(HANDLER_TYPE) === EVENT_HANDLER,
     isUnsafe: isMutation || (verb !== undefined && UNSAFE.includes(verb)),
+    isBatched: Reflect.hasMetadata(BATCHED, type.prototype as object, name),
   };
 }

@@ -9,21 +9,17 @@ import type { Binding } from './runtime-slot.js';
 
 /** Sends a method's calls into the engine, and answers in the kind that the method returns. */
 export class ProtectedMethod implements Binding, UnknownMethod {
-  readonly promising: Operation;
+  private readonly promising: Operation;
 
   constructor(
     readonly command: Command,
     readonly operation: Operation,
     private kind: AnswerKind | undefined,
   ) {
-    const { invoke, fallback, fallbackAsError, cacheSpace, overrides } = operation;
-    this.promising = {
-      invoke,
+    const { fallback } = operation;
+    this.promising = operation.with({
       fallback: fallback && ((receiver, args, error) => asPromise(fallback(receiver, args, error))),
-      fallbackAsError,
-      cacheSpace,
-      overrides,
-    };
+    });
   }
 
   call(receiver: object, args: unknown[]): unknown {
@@ -31,7 +27,7 @@ export class ProtectedMethod implements Binding, UnknownMethod {
     if (kind === 'promise') return callAsPromise(command, this.promising, receiver, args);
     if (kind === undefined) return callOfUnknownKind(this, receiver, args);
     const calls = callAsObservable(command, this.operation, receiver, args);
-    return kind === 'observable' ? calls : new Hybrid(calls, false);
+    return kind === 'observable' ? calls : new Hybrid(calls);
   }
 
   learn(kind: ReturnKind): void {

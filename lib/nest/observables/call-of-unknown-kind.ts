@@ -1,12 +1,11 @@
-import { defer, finalize, isObservable, type Observable } from 'rxjs';
+import { defer, finalize, from, isObservable, mergeMap, of, type Observable } from 'rxjs';
 import {
-  Admission,
-  Execution,
+  Call,
+  type Attempt,
   type Command,
   type Invoke,
   type Operation,
   type Settle,
-  type WorkingAttempt,
 } from '../../engine/index.js';
 import type { ReturnKind } from '../../options/command-options.js';
 import { asPromise } from './as-promise.js';
@@ -16,78 +15,90 @@ import { Hybrid } from './hybrid.js';
 export interface UnknownMethod {
   readonly command: Command;
   readonly operation: Operation;
-  /** The same, for a caller who is owed a Promise. */
-  readonly promising: Operation;
   learn(kind: ReturnKind): void;
 }
 
-interface Probed {
-  readonly source: Observable<unknown>;
-  readonly attempt: WorkingAttempt;
+/** An Observable that a body or a fallback gave, and that nobody has subscribed to yet. */
+class Unsubscribed {
+  private isTaken: boolean = false;
+
+  /** @param attempt The one whose body gave it. Absent for a fallback. */
+  constructor(
+    readonly source: Observable<unknown>,
+    readonly attempt?: Attempt,
+  ) {}
+
+  /** The body has run and may have had effects, so the first subscription uses what it returned. */
+  inPlaceOf(invoke: Invoke): Invoke {
+    return (receiver, args, attempt) => {
+      if (this.isTaken) return invoke(receiver, args, attempt);
+      this.isTaken = true;
+      const first = this.attempt!;
+      attempt.onAbort((reason) => first.abort(reason));
+      return this.source.pipe(finalize(() => attempt.aborted || first.end()));
+    };
+  }
 }
 
-/** A call whose answer is not known to be a Promise or an Observable until its body has run. */
+/**
+ * A call whose answer is not known to be a Promise or an Observable until its body has run. It
+ * starts at once, as a Promise must. If the body gives an Observable, that call is discarded, and
+ * each subscription makes a real one.
+ */
 export function callOfUnknownKind(
   method: UnknownMethod,
   receiver: unknown,
   args: unknown[],
 ): unknown {
   const { command, operation } = method;
-  const learning: Invoke = (self, given, attempt) => {
-    const result = operation.invoke(self, given, attempt);
-    if (!(result instanceof Hybrid)) method.learn(isObservable(result) ? 'observable' : 'promise');
-    return result;
-  };
-  const streamOf = (invoke: Invoke): Observable<unknown> =>
-    callAsObservable(command, { ...operation, invoke }, receiver, args);
-
-  let probing = true;
-  let probed: Probed | undefined;
-  let returnedPromise = false;
-  const probe: Invoke = (self, given, attempt) => {
-    const result = learning(self, given, attempt);
-    returnedPromise = !isObservable(result);
-    if (!probing || !isObservable(result)) return asPromise(result, attempt);
-    probed = { source: result, attempt };
-    return new Promise(() => {});
-  };
+  const { invoke, fallback, fallbackAsError } = operation;
+  let gave: Unsubscribed | 'promise' | undefined;
+  const probe = operation.with({
+    invoke: (self, given, attempt) => {
+      const result = invoke(self, given, attempt);
+      // Another call of unknown kind says nothing yet, and may be a Promise.
+      if (result instanceof Hybrid) return asPromise(result, attempt);
+      method.learn(isObservable(result) ? 'observable' : 'promise');
+      gave = isObservable(result) ? new Unsubscribed(result, attempt) : 'promise';
+      if (gave === 'promise') return result;
+      attempt.execution.discard(attempt, gave);
+      return new Promise(() => {});
+    },
+    fallback:
+      fallback &&
+      ((self, given, error) => {
+        const result = fallback(self, given, error);
+        const staysLazy = isObservable(result) && gave !== 'promise' && !fallbackAsError;
+        return staysLazy ? new Unsubscribed(result) : asPromise(result);
+      }),
+  });
   let settle!: [Settle, Settle];
   const promise = new Promise((...both) => (settle = both));
-  const call = new Execution(
-    command,
-    { ...method.promising, invoke: probe },
-    receiver,
-    args,
-    ...settle,
+  const call = new Call(command, probe, receiver, args, ...settle);
+  call.start()?.run();
+  if (gave === 'promise') return promise;
+
+  const streamOf = (lazy: Unsubscribed): Observable<unknown> =>
+    lazy.attempt === undefined
+      ? lazy.source
+      : callAsObservable(
+          command,
+          operation.with({ invoke: lazy.inPlaceOf(invoke) }),
+          receiver,
+          args,
+        );
+  if (gave !== undefined) return streamOf(gave);
+
+  // The body has not run yet, or never will. Nobody may ever look at the answer.
+  promise.catch(() => {});
+  const first = from(promise).pipe(
+    mergeMap((result) => (result instanceof Unsubscribed ? streamOf(result) : of(result))),
+    finalize(() => call.cancel()),
   );
-
-  const startsAtOnce =
-    command.plan.options.cache === false &&
-    command.state === 'closed' &&
-    Admission.isOpen(call, call.startedAt);
-  if (!startsAtOnce) return new Hybrid(streamOf(learning), true);
-  call.start();
-  probing = false;
-  if (returnedPromise) return promise;
-  if (probed === undefined) {
-    promise.catch(() => {});
-    return new Hybrid(firstThen(promise, streamOf(learning)), false);
-  }
-
-  call.discard();
-  const { source, attempt: probeAttempt } = probed;
-  // The body has run and may have had effects, so the first subscription uses what it returned.
-  let unused = true;
-  const stream = streamOf((self, given, attempt) => {
-    if (!unused) return learning(self, given, attempt);
-    unused = false;
-    attempt.interruption.onAbort((reason) => probeAttempt.interruption.abort(reason, undefined));
-    return source.pipe(finalize(() => attempt.interruption.aborted || probeAttempt.end()));
-  });
-  return source instanceof Hybrid ? new Hybrid(stream, true) : stream;
-}
-
-function firstThen(first: Promise<unknown>, later: Observable<unknown>): Observable<unknown> {
   let subscriptions = 0;
-  return defer(() => (subscriptions++ === 0 ? first : later));
+  return new Hybrid(
+    defer(() =>
+      subscriptions++ === 0 ? first : callAsObservable(command, operation, receiver, args),
+    ),
+  );
 }

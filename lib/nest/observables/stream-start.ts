@@ -1,61 +1,57 @@
 import { Subscriber, type Observable, type Observer } from 'rxjs';
-import { detached, type Settle, type WorkingAttempt } from '../../engine/index.js';
+import { detached, type Attempt, type Settle } from '../../engine/index.js';
 
 /**
  * The start of a stream, as the engine sees it: a thenable that settles, with itself, at the first
  * value, completion or error. It settles synchronously, so no value is buffered and `take(1)` can
  * stop a synchronous source.
  */
-export class Opening extends Subscriber<unknown> {
+export class StreamStart extends Subscriber<unknown> {
   private hasValue: boolean = false;
   private first: unknown = undefined;
   private outlet: Observer<unknown> | undefined = undefined;
   private fulfil!: Settle;
   private fail!: Settle;
 
+  /** @param owner What ends it before its first value: its attempt or, for a fallback, the subscriber. */
   constructor(
     private readonly source: Observable<unknown>,
-    private readonly downstream: Subscriber<unknown>,
-    /** Absent for a fallback. */
-    private readonly attempt: WorkingAttempt | undefined,
+    private readonly owner: Attempt | Subscriber<unknown>,
   ) {
     super();
   }
 
   // oxlint-disable-next-line unicorn/no-thenable -- being thenable is its purpose
   then(fulfil: Settle, fail: Settle): void {
-    const { attempt, downstream } = this;
+    const { owner } = this;
     this.fulfil = fulfil;
     this.fail = fail;
-    // A fallback that nobody waits for any more has nothing left to do.
-    if (attempt === undefined) this.add(() => downstream.closed && fulfil(this));
-    else attempt.interruption.onAbort(() => this.abort(attempt));
-    downstream.add(this);
+    if (owner instanceof Subscriber) {
+      // A fallback that nobody waits for any more has nothing left to do.
+      this.add(() => owner.closed && fulfil(this));
+      owner.add(this);
+    } else {
+      owner.onAbort(() => this.abort(owner));
+    }
     if (!this.closed) this.source.subscribe(this);
   }
 
   /** This stream is the call's answer. */
   flowInto(outlet: Observer<unknown>): void {
+    const { first } = this;
     this.outlet = outlet;
-    if (this.hasValue) outlet.next(this.first);
-    else outlet.complete();
     this.first = undefined;
-  }
-
-  override unsubscribe(): void {
-    try {
-      super.unsubscribe();
-    } finally {
-      if (this.hasValue) this.attempt?.endStream();
-    }
+    if (this.hasValue) outlet.next(first);
+    else outlet.complete();
   }
 
   protected override _next(value: unknown): void {
     if (this.hasValue) return this.outlet?.next(value);
     this.hasValue = true;
     this.first = value;
-    this.attempt?.beginStream();
     this.fulfil(this);
+    // The call has answered early, so nobody takes the rest.
+    if (this.outlet === undefined) this.unsubscribe();
   }
 
   protected override _error(error: unknown): void {
@@ -70,11 +66,12 @@ export class Opening extends Subscriber<unknown> {
     this.unsubscribe();
   }
 
-  private abort(attempt: WorkingAttempt): void {
+  /** Teardown is cleaning up, which not even `interruptOnTimeout` refuses. */
+  private abort(attempt: Attempt): void {
     try {
       detached(() => this.unsubscribe());
     } finally {
-      attempt.stopped();
+      attempt.stop();
     }
   }
 }

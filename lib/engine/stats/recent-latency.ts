@@ -2,7 +2,7 @@ const SMOOTHING = 1 / 8;
 const PERIOD = 10_000;
 
 /** How long a command's calls need, from its successes in the last 10 to 20 seconds. */
-export class Pace {
+export class RecentLatency {
   private mean: number = NaN;
   private deviation: number = 0;
   private slowest: number = 0;

@@ -1,0 +1,51 @@
+import { CallCancelledError } from '../../errors.js';
+import { withoutStack } from '../errors/without-stack.js';
+import type { Attempt } from './attempt.js';
+
+/** What must not be sent twice: a POST or PATCH, or a stream, which can be read only once. */
+export type WriteKind = 'post' | 'stream';
+
+/** An attempt around some code, whose call could run that code again by a retry or a hedge. */
+export interface WriteGuard {
+  readonly attempt: Attempt;
+  /** Its command, or one between it and the code, has `idempotent: true`. */
+  readonly postsAreSafe: boolean;
+  /** The code works for other callers too, so this attempt's rivals cannot stop it. */
+  readonly isShared: boolean;
+}
+
+/** The guards for this attempt's body. Most have none. */
+export function guardsWithin(attempt: Attempt): readonly WriteGuard[] | undefined {
+  const { retries, plan, writeGuards: outer } = attempt.execution;
+  if (retries === undefined && (outer === undefined || !plan.isMarkedIdempotent)) return outer;
+  // A call that ended after one attempt repeats nothing. Dropping it keeps a chain of background calls short.
+  const guards =
+    outer?.filter(({ attempt: { execution } }) => !execution.ended || execution.attempts > 1) ?? [];
+  if (retries !== undefined) guards.push({ attempt, postsAreSafe: false, isShared: false });
+  return plan.isMarkedIdempotent
+    ? guards.map((guard) => ({ ...guard, postsAreSafe: true }))
+    : guards;
+}
+
+/**
+ * Call this just before sending a write. No retry or hedge follows it in the calls around it. If a
+ * rival attempt has written first, this one drops out, and this throws. Returns what to call if
+ * the request certainly did not arrive.
+ */
+export function claimWrite(guards: readonly WriteGuard[] | undefined, kind: WriteKind): () => void {
+  const binding = guards?.filter(({ postsAreSafe }) => kind === 'stream' || !postsAreSafe) ?? [];
+  const beaten = binding.filter(({ attempt }) =>
+    attempt.execution.retries!.hasRivalWriter(attempt),
+  );
+  const loser = beaten.find(({ isShared }) => !isShared)?.attempt;
+  if (loser !== undefined) {
+    const error = withoutStack(() => new CallCancelledError(loser.command.key, false));
+    error.message = `${loser.command.key} dropped an attempt, since another has sent its write`;
+    loser.execution.retries!.dropOut(loser, error, kind);
+    throw error;
+  }
+  const releases = binding
+    .filter((guard) => !beaten.includes(guard))
+    .map(({ attempt }) => attempt.execution.retries!.noteWrite(attempt, kind));
+  return () => releases.splice(0).forEach((release) => release());
+}
