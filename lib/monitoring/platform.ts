@@ -44,9 +44,9 @@ export function send(response: PlatformResponse, contentType: string, body: stri
 export async function sendStream(
   response: PlatformResponse,
   contentType: string,
-  body: AsyncIterable<Buffer>,
+  body: AsyncIterable<string>,
 ): Promise<void> {
-  const stream = Readable.from(body, { objectMode: false });
+  const stream = Readable.from(body, { highWaterMark: 1 });
   withHeaders(response, contentType);
   // Fastify's reply is a thenable that waits for the end of the response.
   const sent = response.raw

@@ -39,19 +39,15 @@ export class Families {
     ]);
   }
 
-  /** Gives each family's samples in chunks. It works in slices, so that requests are not held up. */
-  async collect<Chunk>(
-    chunkOf: (family: Family, part: Snapshot) => Chunk,
-  ): Promise<Map<Family, Chunk[]>> {
-    const collected = new Map(this.list().map((family) => [family, [] as Chunk[]]));
+  /** A snapshot in small parts. It is taken in slices, so that requests are not held up. */
+  async snapshot(): Promise<Snapshot[]> {
+    const parts: Snapshot[] = [];
     const slice = new TimeSlice();
     for (const part of this.snapshots.inParts()) {
-      for (const [family, chunks] of collected) {
-        chunks.push(chunkOf(family, part));
-        await slice.pause();
-      }
+      parts.push(part);
+      await slice.pause();
     }
-    return collected;
+    return parts;
   }
 
   private startTiming(): Family {

@@ -2,7 +2,7 @@ import { Controller, Get, Res, type Type } from '@nestjs/common';
 import type { Endpoint } from '../endpoints.js';
 import { sendStream, type PlatformResponse } from '../platform.js';
 import { Families } from './families.js';
-import { CONTENT_TYPE, exposition, sampleLines } from './text-format.js';
+import { CONTENT_TYPE, exposition } from './text-format.js';
 
 export function metricsController({ path, Decorated }: Endpoint): Type {
   @Controller(path)
@@ -15,8 +15,8 @@ export function metricsController({ path, Decorated }: Endpoint): Type {
     @Decorated
     @Get()
     async scrape(@Res() response: PlatformResponse): Promise<void> {
-      const collected = await this.families.collect(sampleLines);
-      await sendStream(response, CONTENT_TYPE, exposition(collected));
+      const parts = await this.families.snapshot();
+      await sendStream(response, CONTENT_TYPE, exposition(this.families.list(), parts));
     }
   }
   return ResilienceMetricsController;

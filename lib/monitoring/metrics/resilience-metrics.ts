@@ -19,11 +19,13 @@ interface Sample {
   readonly metricName: string | undefined;
 }
 
-function samplesIn(family: Family, part: Snapshot): Sample[] {
+function samplesIn(family: Family, parts: readonly Snapshot[]): Sample[] {
   const samples: Sample[] = [];
-  family.read(part, (value, labels, suffix) => {
-    samples.push({ value, labels, metricName: suffix && family.name + suffix });
-  });
+  for (const part of parts) {
+    family.read(part, (value, labels, suffix) => {
+      samples.push({ value, labels, metricName: suffix && family.name + suffix });
+    });
+  }
   return samples;
 }
 
@@ -54,7 +56,7 @@ class RegisteredFamily {
 @Injectable()
 export class ResilienceMetrics implements OnApplicationShutdown {
   private readonly registries = new Set<MetricsRegistry>();
-  private scrape: Promise<Map<Family, Sample[][]>> | undefined = undefined;
+  private scrape: Promise<Snapshot[]> | undefined = undefined;
   private lastTurn: Promise<void> = Promise.resolve();
 
   constructor(private readonly families: Families) {}
@@ -77,10 +79,10 @@ export class ResilienceMetrics implements OnApplicationShutdown {
 
   /** A registry asks for all its metrics in one go, so they share one reading. */
   private async samplesOf(family: Family): Promise<Sample[]> {
-    this.scrape ??= this.families.collect(samplesIn).finally(() => (this.scrape = undefined));
-    const samples = (await this.scrape).get(family)!;
+    this.scrape ??= this.families.snapshot().finally(() => (this.scrape = undefined));
+    const parts = await this.scrape;
     // The registry renders a family in one block, so each large one gets a turn of its own.
-    if (samples.length > FEW_PARTS) await (this.lastTurn = this.lastTurn.then(() => nextTurn()));
-    return samples.flat();
+    if (parts.length > FEW_PARTS) await (this.lastTurn = this.lastTurn.then(() => nextTurn()));
+    return samplesIn(family, parts);
   }
 }

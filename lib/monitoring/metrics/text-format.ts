@@ -18,22 +18,25 @@ function labelText(labels: Labels): string {
   return text && `${text}}`;
 }
 
-/** As bytes, which the garbage collector does not have to move while the rest is collected. */
-export function sampleLines(family: Family, part: Snapshot): Buffer {
+function sampleLines(family: Family, part: Snapshot): string {
   let text = '';
   family.read(part, (value, labels, suffix = '') => {
     text += `${family.name}${suffix}${labelText(labels)} ${value}\n`;
   });
-  return Buffer.from(text);
+  return text;
 }
 
-/** The body of a scrape, piece by piece. */
-export async function* exposition(collected: Map<Family, Buffer[]>): AsyncIterable<Buffer> {
+/** The body of a scrape. Each piece is made as it is sent, so the whole is never in memory. */
+export async function* exposition(
+  families: readonly Family[],
+  parts: readonly Snapshot[],
+): AsyncIterable<string> {
   const slice = new TimeSlice();
-  for (const [{ name, help, type }, chunks] of collected) {
-    yield Buffer.from(`# HELP ${name} ${help}\n# TYPE ${name} ${type}\n`);
-    for (const chunk of chunks) {
-      if (chunk.length > 0) yield chunk;
+  for (const family of families) {
+    yield `# HELP ${family.name} ${family.help}\n# TYPE ${family.name} ${family.type}\n`;
+    for (const part of parts) {
+      const lines = sampleLines(family, part);
+      if (lines !== '') yield lines;
       await slice.pause();
     }
   }

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
 /** Milliseconds of real time, since it is the CPU that is shared. */
-const LENGTH = 4;
+const LENGTH = 2;
 
 /** Lets a long job share the event loop with the app's requests. */
 export class TimeSlice {
