@@ -12,7 +12,7 @@ import {
   toUndo,
   type Intent,
 } from './intents.js';
-import { Icon, Section } from './parts.js';
+import { Icon, Name, Section } from './parts.js';
 import { post, type Result } from './server.js';
 
 const LIFETIMES = {
@@ -136,7 +136,10 @@ export function Actions({ row, options, admin, reach }: Props): JSX.Element {
         .map((option) => (
           <div key={option.path} class="controls changed">
             <span>
-              <code>{option.path}</code> <b>{option.value}</b> <ChangeNote {...option} />
+              <code>
+                <Name text={option.path} />
+              </code>{' '}
+              <b>{option.value}</b> <ChangeNote {...option} />
             </span>
             {button('Undo', toUndo(option), true, `Undo ${option.path}`)}
           </div>

@@ -131,7 +131,7 @@ export function Commands({ commands, groups }: Overview): JSX.Element {
           ref={searchBox}
           type="search"
           aria-label="Search commands and groups"
-          placeholder="Search (press /)"
+          placeholder="Search ( / )"
           onInput={({ currentTarget }) => setSearch(currentTarget.value)}
         />
         <select aria-label="Order" onChange={({ currentTarget }) => setOrder(currentTarget.value)}>
