@@ -86,6 +86,10 @@ describe.skipIf(!executablePath)('what the dashboard says', { timeout: 90_000 },
     await clock.advance('5s');
     resilience.command('released').force(undefined);
     await resilience.run({ key: 'mended' }, () => 1);
+    await clock.advance('1s');
+    const notFound = Object.assign(new Error(), { isAxiosError: true, response: { status: 404 } });
+    await resilience.run({ key: 'mended' }, () => Promise.reject(notFound)).catch(() => {});
+    expect(resilience.command('mended').stats().causes).toMatchObject({ 404: 1 });
     const page = await open(`${url}/resilience`);
     for (const key of ['mended', 'released']) {
       await expectText(rowOf(page, key), 'no errors since it closed Recovering');

@@ -8,6 +8,7 @@ import type { ReplicaSnapshot } from '../snapshot/fleet-view.js';
 import type { Merged } from '../snapshot/merge.js';
 import type { CommandSnapshot } from '../snapshot/snapshot.js';
 import { sum } from '../sum.js';
+import { lastFault } from './last-error.js';
 import { outcomeRates } from './outcome-rates.js';
 import type { CommandDetail, CommandRow, OptionRow, ReplicaRow } from './view.js';
 
@@ -17,11 +18,12 @@ function notClosed(commands: readonly CommandSnapshot[]): number {
   return commands.filter(({ state }) => state !== 'closed').length;
 }
 
-function hasRecovered({ recent, lastError, changes }: CommandSnapshot): boolean {
+function hasRecovered(command: CommandSnapshot): boolean {
+  const { recent, changes, window } = command;
   if (recent.rejected) return false;
   if (!recent.failure && !recent.timeout) return true;
   const closed = changes.find(({ to }) => to === 'closed');
-  return closed !== undefined && closed.age <= (lastError?.age ?? 0);
+  return closed !== undefined && closed.age <= (lastFault(command)?.age ?? window);
 }
 
 export function commandRow({ whole, parts }: Merged<CommandSnapshot>): CommandRow {

@@ -1,6 +1,7 @@
 import { OUTCOMES, type OutcomeName } from '../../../engine/counters.js';
 import type { Counts } from '../../snapshot/snapshot.js';
 import { sum } from '../../sum.js';
+import { lastFault } from '../last-error.js';
 import type { CommandRow } from '../view.js';
 import { errorText } from './causes.js';
 import { ago, count, counted, remaining } from './format.js';
@@ -64,7 +65,8 @@ export function isUnhealthy(row: CommandRow): boolean {
 
 /** Why a command is unhealthy, in a few phrases. */
 function reasons(row: CommandRow): string[] {
-  const { state, forced, opened, replicas, partitions, recent, lastError } = row;
+  const { state, forced, opened, replicas, partitions, recent } = row;
+  const lastError = isDenied(row) ? row.lastError : lastFault(row);
   const found: string[] = [];
   if (replicas.count > 1 && replicas.notClosed > 0) {
     found.push(`on ${replicas.notClosed} of ${replicas.count} replicas`);
