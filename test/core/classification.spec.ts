@@ -37,6 +37,7 @@ it('lets a hundred not-found errors through, with no fallback and a closed circu
 });
 
 it.each([
+  [304, 'ignored'],
   [400, 'ignored'],
   [404, 'ignored'],
   [408, 'failure'],

@@ -6,6 +6,8 @@ import {
   RateLimitedError,
   RemoteCallError,
 } from '../../errors.js';
+import { fieldsOf, type Fields } from './fields.js';
+import { awsStatusOf, isBadRequestToLibrary } from './library-errors.js';
 import { realErrorOf } from './mapped-errors.js';
 
 /** gRPC's status codes that stand for a 4xx, with that status. */
@@ -31,12 +33,6 @@ const GRAPHQL_AS_HTTP = new Map<unknown, number>([
   ['FORBIDDEN', 403],
   ['NOT_FOUND', 404],
 ]);
-
-type Fields = Record<string, unknown>;
-
-function fieldsOf(value: unknown): Fields | undefined {
-  return typeof value === 'object' && value !== null ? (value as Fields) : undefined;
-}
 
 /** Data, as an RPC error is when it comes off the wire, rather than an instance of a class. */
 function isPlain(fields: Fields): boolean {
@@ -90,14 +86,18 @@ function upstreamStatusOf(error: Fields): number | undefined {
 /** The status that a dependency answered with, or its HTTP equivalent, if the error carries one. */
 export function answeredStatusOf(thrown: unknown): number | undefined {
   const error = fieldsOf(realErrorOf(thrown));
-  return error && ownStatusOf(error) === undefined ? upstreamStatusOf(error) : undefined;
+  if (error === undefined || ownStatusOf(error) !== undefined) return undefined;
+  return awsStatusOf(error) ?? upstreamStatusOf(error);
 }
 
 function isClientStatus(status: number | undefined): boolean {
   return status !== undefined && status >= 400 && status < 500;
 }
 
-/** A 4xx or its equivalent, except that an upstream's 408 or 429 says that it is struggling. */
+/**
+ * Whether the error says nothing against the dependency: a 4xx or its equivalent, or a redirect that
+ * was not followed. An upstream's 408 or 429 does say that it is struggling.
+ */
 export function isCallersFault(thrown: unknown): boolean {
   const outer = fieldsOf(realErrorOf(thrown));
   if (outer === undefined) return false;
@@ -106,8 +106,13 @@ export function isCallersFault(thrown: unknown): boolean {
   const error = held === undefined || isPlain(held) ? outer : held;
   const own = ownStatusOf(error);
   if (own !== undefined) return isClientStatus(own);
-  const upstream = upstreamStatusOf(error);
-  return isClientStatus(upstream) && upstream !== 408 && upstream !== 429;
+  const upstream = awsStatusOf(error) === undefined ? upstreamStatusOf(error) : undefined;
+  if (upstream === undefined) return isBadRequestToLibrary(error);
+  // Plain data numbers its errors in many ways, so only a real reply can be a redirect.
+  const isReply = error instanceof RemoteCallError || 'response' in error;
+  return (
+    upstream >= (isReply ? 300 : 400) && upstream < 500 && upstream !== 408 && upstream !== 429
+  );
 }
 
 export function isRefusal(error: unknown): boolean {
