@@ -1,11 +1,16 @@
 import type { Clock, Timer } from '../clock.js';
 import type { BulkheadLimits } from '../settings.js';
 import { AdaptiveLimit } from './adaptive-limit.js';
+import { OverloadGuard } from './overload-guard.js';
+import { Slot } from './slot.js';
 import { WaitQueue, type Prioritised } from './wait-queue.js';
+
+export type { Slot };
 
 /** Any shorter, and an overloaded dependency would pass for a slow one. */
 const SHORTEST_SILENCE = 75;
 
+/** A call in a bulkhead's queue. */
 export interface Waiter extends Prioritised<Waiter> {
   /** The enclosing call's slot, which this one may borrow when it is free. */
   lender: Slot | undefined;
@@ -15,44 +20,40 @@ export interface Waiter extends Prioritised<Waiter> {
   evict?(): void;
 }
 
-/** Room for one piece of work. A nested call borrows it, and it stays taken until both are done. */
-export class Slot {
-  released: boolean = false;
-  lent: boolean = false;
-  borrowers: Set<Waiter> | undefined = undefined;
-
-  constructor(
-    readonly bulkhead: Bulkhead,
-    readonly lender: Slot | undefined,
-  ) {}
-
-  isHeldIn(bulkhead: Bulkhead): boolean {
-    return this.bulkhead === bulkhead && !this.released;
-  }
-
-  addBorrower(waiter: Waiter): void {
-    (this.borrowers ??= new Set()).add(waiter);
-  }
-
-  isBetterLenderThan(present: Slot | undefined): boolean {
-    return present === undefined || present.released || !this.lent;
-  }
-}
-
+/** Caps the calls that run at once, and queues the rest by priority. */
 export class Bulkhead {
   /** Slots that are taken. A borrowed slot counts once. */
   active: number = 0;
+  /** Those of them whose call has timed out. */
+  private overdue: number = 0;
+  private slotsTaken: number = 0;
   /** `maxConcurrent`, or less while it is adaptive. */
-  limit: number = 0;
+  private cap: number = 0;
   private adaptive: AdaptiveLimit | undefined = undefined;
+  private readonly guard = new OverloadGuard();
   private readonly queue = new WaitQueue<Waiter>();
   private readonly returnedLoans: Slot[] = [];
   private granting: boolean = false;
   /** At most one for as long as the queue is not empty. */
-  private opening: Timer | undefined = undefined;
+  private silenceTimer: Timer | undefined = undefined;
 
   constructor(private limits: BulkheadLimits) {
     this.configure(limits);
+  }
+
+  /** `maxConcurrent`, or less while the limit is lowered. */
+  get limit(): number {
+    return Math.min(this.cap, this.guard.limit);
+  }
+
+  /** Slots whose call has not timed out. */
+  get inTime(): number {
+    return this.active - this.overdue;
+  }
+
+  /** The guard's limit leaves out overdue work, since a few hung calls would fill it. */
+  private get isBelowLimit(): boolean {
+    return this.active < this.cap && this.inTime < this.guard.limit;
   }
 
   get queued(): number {
@@ -62,24 +63,27 @@ export class Bulkhead {
   configure(limits: BulkheadLimits): void {
     this.limits = limits;
     this.adaptive = limits.adaptive ? (this.adaptive ?? new AdaptiveLimit()) : undefined;
-    this.updateLimit();
+    this.updateCap();
     this.grantWaiters();
   }
 
-  hasRoom(lender: Slot | undefined, _now?: number): boolean {
-    return (
-      (lender !== undefined && !lender.lent) || (this.active < this.limit && this.queue.size === 0)
-    );
+  /** Whether a call could start now. With `now`, a lowered limit also learns that it is needed. */
+  hasRoom(lender: Slot | undefined, now?: number): boolean {
+    if (lender !== undefined && !lender.lent) return true;
+    if (this.queue.size === 0 && this.isBelowLimit) return true;
+    if (now !== undefined) this.guard.recordFull(now);
+    this.grantSoon();
+    return this.queue.size === 0 && this.isBelowLimit;
   }
 
   /** Only after `hasRoom`. */
   take(lender: Slot | undefined): Slot {
     if (lender === undefined || lender.lent || lender.released) {
       this.active++;
-      return new Slot(this, undefined);
+      return new Slot(this, undefined, ++this.slotsTaken, this.inTime);
     }
     lender.lent = true;
-    return new Slot(this, lender);
+    return new Slot(this, lender, ++this.slotsTaken, Math.max(1, this.inTime));
   }
 
   /** Returns false if the queue is full and holds no less important call to evict. */
@@ -107,16 +111,16 @@ export class Bulkhead {
 
   /**
    * An adaptive limit starts low and rises with results. Those of a slow dependency would come too
-   * late for the calls that wait, so silence for half of their patience lets them all in.
+   * late for the calls that wait, so silence for half of their wait lets them all in.
    */
-  openIfSilent(clock: Clock, patience: number): void {
-    const silence = patience / 2;
-    if (this.opening !== undefined || !this.adaptive?.isUntested) return;
+  openIfSilent(clock: Clock, maxWait: number): void {
+    const silence = maxWait / 2;
+    if (this.silenceTimer !== undefined || !this.adaptive?.isUntested) return;
     if (silence < SHORTEST_SILENCE || silence === Infinity) return;
     const since = clock.now() - silence;
-    this.opening = clock.setTimer(() => {
+    this.silenceTimer = clock.setTimer(() => {
       this.adaptive?.openIfSilentSince(since);
-      this.updateLimit();
+      this.updateCap();
       this.grantWaiters();
     }, silence);
   }
@@ -125,8 +129,8 @@ export class Bulkhead {
     this.queue.remove(waiter);
     waiter.lender?.borrowers!.delete(waiter);
     if (this.queue.size > 0) return;
-    this.opening?.cancel();
-    this.opening = undefined;
+    this.silenceTimer?.cancel();
+    this.silenceTimer = undefined;
   }
 
   release(slot: Slot): void {
@@ -135,6 +139,7 @@ export class Bulkhead {
     const { lender } = slot;
     if (lender === undefined) {
       this.active--;
+      if (slot.overdue) this.overdue--;
     } else {
       lender.lent = false;
       if (lender.released) return this.release(lender);
@@ -143,31 +148,41 @@ export class Bulkhead {
     if (this.queue.size > 0) this.grantWaiters();
   }
 
-  /** Only time spent running tells an adaptive limit anything. */
-  recordRun(startedAt: number, now: number, timedOut: boolean): void {
+  /** An attempt ended well and in time. Call it before the slot is released. */
+  recordSuccess(startedAt: number, now: number, slot: Slot, timeout: number): void {
+    this.guard.recordSuccess(startedAt, now, slot, timeout);
     if (this.adaptive === undefined) return;
-    if (timedOut) this.adaptive.recordTimeout(startedAt, now, this.active);
-    else this.adaptive.recordSuccess(startedAt, now, this.active);
-    this.updateLimit();
-  }
-
-  /** An attempt that began at `startedAt` ended well and in time. Call it before the slot is released. */
-  recordSuccess(startedAt: number, now: number, _slot?: Slot, _timeout?: number): void {
-    this.recordRun(startedAt, now, false);
+    this.adaptive.recordSuccess(startedAt, now, this.active);
+    this.updateCap();
   }
 
   /** Returns true if the timeout came of the calls' own number, so that no circuit should count it. */
-  recordTimeout(startedAt: number, now: number, _slot?: Slot): boolean {
-    this.recordRun(startedAt, now, true);
-    return false;
+  recordTimeout(startedAt: number, now: number, slot: Slot, timeout: number): boolean {
+    const isOurFault = this.guard.recordTimeout(startedAt, now, slot, timeout);
+    this.adaptive?.recordTimeout(startedAt, now, this.active);
+    this.updateCap();
+    if (slot.lender === undefined && !slot.released && !slot.overdue) {
+      slot.overdue = true;
+      this.overdue++;
+    }
+    this.grantSoon();
+    return isOurFault;
   }
 
-  /** A body that had timed out ended well after all. Call it before the slot is released. */
-  recordLateSuccess(_startedAt: number, _now: number): void {}
+  /** A body that had timed out ended well after all. */
+  recordLateSuccess(startedAt: number, now: number): void {
+    this.guard.recordLateSuccess(startedAt, now);
+  }
 
-  private updateLimit(): void {
+  private updateCap(): void {
     const { maxConcurrent } = this.limits;
-    this.limit = this.adaptive?.limitBelow(maxConcurrent) ?? maxConcurrent;
+    this.cap = this.adaptive?.limitBelow(maxConcurrent) ?? maxConcurrent;
+  }
+
+  /** For room that appears with no release. Bodies must not start in the middle of another call's step. */
+  private grantSoon(): void {
+    if (this.queue.size > 0 && this.isBelowLimit && !this.granting)
+      queueMicrotask(() => this.grantWaiters());
   }
 
   /** A loop, not recursion: a whole queue of calls may each end as soon as it is granted. */
@@ -189,6 +204,6 @@ export class Bulkhead {
       if (loan.lent || loan.released) continue;
       for (const borrower of loan.borrowers!) return borrower;
     }
-    return this.active < this.limit ? this.queue.first : undefined;
+    return this.isBelowLimit ? this.queue.first : undefined;
   }
 }
