@@ -67,11 +67,11 @@ export class Bulkhead {
     this.grantWaiters();
   }
 
-  /** Whether a call could start now. With `now`, a lowered limit also learns that it is needed. */
-  hasRoom(lender: Slot | undefined, now?: number): boolean {
+  /** Whether a call could start now. If not, a lowered limit learns that it is still needed. */
+  hasRoom(lender: Slot | undefined, now: number): boolean {
     if (lender !== undefined && !lender.lent) return true;
     if (this.queue.size === 0 && this.isBelowLimit) return true;
-    if (now !== undefined) this.guard.recordFull(now);
+    this.guard.recordFull(now);
     this.grantSoon();
     return this.queue.size === 0 && this.isBelowLimit;
   }

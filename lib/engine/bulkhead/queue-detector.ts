@@ -40,7 +40,8 @@ export class QueueDetector {
 
   /** Returns true if a queue explains the timeout. */
   recordTimeout(startedAt: number, slot: Slot, timeout: number): boolean {
-    if (!this.wasFast || slot.order < this.newestOrder || this.slowEndedAt < startedAt) return false;
+    if (!this.wasFast || slot.order < this.newestOrder || this.slowEndedAt < startedAt)
+      return false;
     if (slot.load * this.timePerCall < timeout * EXPLAINED) {
       // The dependency has changed. Later calls met more load only because this one did not end.
       this.slowEndedAt = -Infinity;

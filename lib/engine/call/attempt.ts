@@ -220,7 +220,7 @@ export class Attempt {
 
   /** Returns true if the bulkhead finds that the calls' own number caused the timeout. */
   recordTimeout(now: number): boolean {
-    return this.slot?.bulkhead.recordTimeout(this.startedAt, now, this.slot) ?? false;
+    return this.slot?.bulkhead.recordTimeout(this.startedAt, now, this.slot, this.timeout) ?? false;
   }
 
   private static invoke(this: void, attempt: Attempt): void {
