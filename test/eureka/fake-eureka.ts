@@ -26,7 +26,7 @@ export function javaInstance(name: string, port: number, fields: Instance = {}):
 
 /**
  * Answers as Eureka's ApplicationsResource, ApplicationResource and InstanceResource do, and
- * refuses what they refuse.
+ * refuses what they refuse. The interop suite compares it with a real server.
  */
 export async function startEureka({ credentials }: { credentials?: string } = {}) {
   const fake = {

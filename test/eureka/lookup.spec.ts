@@ -13,11 +13,19 @@ async function lookUpIn(application: unknown) {
 }
 
 describe('looking a service up', () => {
+  it.each([
+    { vipAddress: 'stock', secureVipAddress: 'safe' },
+    { vipAddress: 'plain', secureVipAddress: 'safe,stock' },
+  ])('goes by either name in %j', async (names) => {
+    const instance = javaInstance('warehouse', 1, names);
+    expect(await lookUpIn({ instance })).toEqual(['http://127.0.0.1:1']);
+  });
+
   it('goes by virtual address, in any case, and not by application name', async () => {
     const server = await startEureka();
     server.add(
       javaInstance('warehouse', 1, { vipAddress: 'shelves,Stock' }),
-      javaInstance('stock', 2, { vipAddress: 'stock-v2' }),
+      javaInstance('stock', 2, { vipAddress: 'stock-v2', secureVipAddress: 'stock-v2' }),
       javaInstance('stock', 3),
     );
     const { session } = openSession({ urls: [server.url] });

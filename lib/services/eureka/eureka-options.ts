@@ -13,7 +13,7 @@ import {
   type Duration,
   type Numeric,
 } from '../../options/schema-parts.js';
-import { isHost, isPort } from './origin.js';
+import { isHost, isPort, OWN_HOST } from './origin.js';
 import { parseAddress, BASE_URL, type Address } from '../instance.js';
 
 export interface EurekaRegistration {
@@ -34,10 +34,16 @@ export interface EurekaRegistration {
   instanceId?: string;
   /** The names that callers look up, separated by commas. Default: `app`. */
   vipAddress?: string;
+  /** The names for callers that ask for HTTPS. Default: `vipAddress`. */
+  secureVipAddress?: string;
   /** How long Eureka keeps the instance without a heartbeat. Default: three heartbeats. */
   leaseDuration?: Duration;
+  /** A URL, or a path on this instance. Default: `/`. */
+  homePageUrl?: string;
   /** A URL, or a path on this instance. Default: none. */
   healthCheckUrl?: string;
+  /** A URL, or a path on this instance. Default: `healthCheckUrl` if `secure`, else none. */
+  secureHealthCheckUrl?: string;
   /** A URL, or a path on this instance; Eureka's own page links to it. Default: none. */
   statusPageUrl?: string;
   /** Default: none. */
@@ -73,7 +79,8 @@ const servers = v.pipe(
 );
 
 const link = v.custom<string>(
-  (input) => typeof input === 'string' && URL.canParse(input, 'http://localhost'),
+  (input) =>
+    typeof input === 'string' && URL.canParse(input.replaceAll(OWN_HOST, 'host'), 'http://host'),
   'must be a URL or a path',
 );
 
@@ -88,8 +95,11 @@ const registration = section({
   secure: flag,
   instanceId: name,
   vipAddress: name,
+  secureVipAddress: name,
   leaseDuration: duration,
+  homePageUrl: link,
   healthCheckUrl: link,
+  secureHealthCheckUrl: link,
   statusPageUrl: link,
   metadata: byName(v.string('must be a string')),
 });

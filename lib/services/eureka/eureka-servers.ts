@@ -5,6 +5,7 @@ import { urlOf, type Address } from '../instance.js';
 const REQUEST_TIMEOUT = 5000;
 
 const HINTS: Record<number, string> = {
+  302: 'it leads to no registry, or away from HTTPS; for a login page, put user and password in the URL',
   401: 'check the user and password in the URL',
   403: 'it is still starting, or its security settings refuse this client',
   404: 'the URL usually ends in /eureka/',

@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import type { RegistrationSettings } from './eureka-options.js';
-import { isHost, localAddress, originOf } from './origin.js';
+import { hostInUrl, isHost, localAddress, originOf, OWN_HOST } from './origin.js';
 
 /** This application, as Eureka is told about it. */
 export interface OwnInstance {
@@ -27,12 +27,15 @@ export function describeInstance(
   heartbeatInterval: number,
   changedAt: number,
 ): OwnInstance {
-  const { secure = false, vipAddress = settings.app, healthCheckUrl, statusPageUrl } = settings;
+  const { secure = false, vipAddress = settings.app, healthCheckUrl, metadata } = settings;
   const ip = settings.ip ?? [settings.host, boundTo].find(isOneAddress) ?? localAddress();
   const host = settings.host ?? ip;
   const app = settings.app.toUpperCase();
-  const id = settings.instanceId ?? `${host}:${settings.app}:${port}`;
+  const withHost = (text: string): string => text.replaceAll(OWN_HOST, host);
+  const id = withHost(settings.instanceId ?? `${host}:${settings.app}:${port}`);
   const origin = originOf(host, port, secure);
+  const link = (url: string | undefined): string | undefined =>
+    url && new URL(url.replaceAll(OWN_HOST, hostInUrl(host)), origin).href;
   const renewal = wholeSeconds(heartbeatInterval);
   const record = {
     instanceId: id,
@@ -41,12 +44,15 @@ export function describeInstance(
     ipAddr: ip,
     status: 'UP',
     vipAddress,
-    secureVipAddress: vipAddress,
+    secureVipAddress: settings.secureVipAddress ?? vipAddress,
     port: { $: port, '@enabled': String(!secure) },
     securePort: { $: secure ? port : 443, '@enabled': String(secure) },
-    homePageUrl: `${origin}/`,
-    healthCheckUrl: healthCheckUrl && new URL(healthCheckUrl, origin).href,
-    statusPageUrl: statusPageUrl && new URL(statusPageUrl, origin).href,
+    homePageUrl: link(settings.homePageUrl) ?? `${origin}/`,
+    healthCheckUrl: link(healthCheckUrl),
+    secureHealthCheckUrl: link(
+      settings.secureHealthCheckUrl ?? (secure ? healthCheckUrl : undefined),
+    ),
+    statusPageUrl: link(settings.statusPageUrl),
     dataCenterInfo: {
       '@class': 'com.netflix.appinfo.InstanceInfo$DefaultDataCenterInfo',
       name: 'MyOwn',
@@ -55,7 +61,9 @@ export function describeInstance(
       renewalIntervalInSecs: renewal,
       durationInSecs: wholeSeconds(settings.leaseDuration ?? 3000 * renewal),
     },
-    metadata: settings.metadata,
+    metadata:
+      metadata &&
+      Object.fromEntries(Object.entries(metadata).map(([name, text]) => [name, withHost(text)])),
     lastDirtyTimestamp: String(changedAt),
   };
   return { app, id, origin, changedAt, record };

@@ -32,6 +32,12 @@ function urlOf({ hostName, ipAddr, port, securePort }: Fields): string | undefin
   return host && chosen ? originOf(host, chosen, secure !== undefined) : undefined;
 }
 
+function namesOf({ vipAddress, secureVipAddress }: Fields): string[] {
+  return [vipAddress, secureVipAddress]
+    .flatMap((names) => (typeof names === 'string' ? names.split(',') : []))
+    .map((name) => name.trim().toUpperCase());
+}
+
 function applicationsIn(text: string): Fields | undefined {
   try {
     return listOf((JSON.parse(text) as Fields).applications)[0];
@@ -49,9 +55,8 @@ export function readRegistry(reply: EurekaReply): Registry {
   const registry = new Map<string, Set<string>>();
   for (const instance of listOf(applications.application).flatMap((app) => listOf(app.instance))) {
     const url = urlOf(instance);
-    const names = instance.vipAddress ?? instance.secureVipAddress;
-    if (url === undefined || typeof names !== 'string') continue;
-    for (const name of names.split(',').map((each) => each.trim().toUpperCase())) {
+    if (url === undefined) continue;
+    for (const name of namesOf(instance)) {
       const urls = registry.get(name) ?? new Set<string>();
       registry.set(name, isUp(instance) ? urls.add(url) : urls);
     }
