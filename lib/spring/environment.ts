@@ -13,16 +13,26 @@ function variableFor(key: string): string | undefined {
 /** The keys in force, weakest first, under the process's environment variables. */
 export class Environment {
   private readonly byKey = new Map<string, Property>();
-  private readonly placeholders = new Placeholders((name) => {
-    const property = this.find(name);
-    return property && (property.value ?? '');
-  });
+  private readonly placeholders = new Placeholders(
+    (name) => {
+      const property = this.find(name);
+      return property && (property.value ?? '').trim();
+    },
+    (name) => this.supplied.get(relaxed(name))?.(),
+  );
 
   constructor(
     readonly properties: readonly Property[],
     readonly findings: Findings,
+    private readonly supplied: ReadonlyMap<string, () => string> = new Map(),
   ) {
     for (const property of properties) this.byKey.set(relaxed(keyOf(property)), property);
+  }
+
+  /** A copy in which `${name}` has a value even if no key gives it one. */
+  supplying(name: string, value: () => string): Environment {
+    const supplied = new Map(this.supplied).set(relaxed(name), value);
+    return new Environment(this.properties, this.findings, supplied);
   }
 
   find(key: string): Property | undefined {
@@ -51,17 +61,19 @@ export class Environment {
     }
   }
 
-  /** Only values that are asked for are resolved, so the rest of Spring's need not resolve here. */
-  resolve(property: Property): string | undefined {
+  /**
+   * Only values that are asked for are resolved, so the rest of Spring's need not resolve here.
+   * `advice` ends the message about a value that cannot be.
+   */
+  resolve(property: Property, advice?: string): string | undefined {
+    const refuse = (cause: string): undefined => this.findings.refuse(property, cause, advice);
     try {
       const text = this.placeholders.expand(property.value ?? '').trim();
-      if (MAVEN_TOKEN.test(text))
-        return this.findings.refuse(property, 'holds an @token@ that only Maven can replace');
-      if (text.includes('\uFFFD'))
-        return this.findings.refuse(property, 'is not UTF-8 text; save the file as UTF-8');
+      if (MAVEN_TOKEN.test(text)) return refuse('holds an @token@ that only Maven can replace');
+      if (text.includes('\uFFFD')) return refuse('is not UTF-8 text; save the file as UTF-8');
       return text;
     } catch (error) {
-      if (error instanceof PlaceholderError) return this.findings.refuse(property, error.message);
+      if (error instanceof PlaceholderError) return refuse(error.message);
       throw error;
     }
   }

@@ -1,6 +1,5 @@
 import { randomBytes, randomInt, randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
-import { localAddress } from '../services/eureka/origin.js';
 import { relaxed } from './property.js';
 
 const MAX_DEPTH = 32;
@@ -30,8 +29,6 @@ function builtIn(name: string): string | undefined {
       return randomUUID();
     case 'spring.cloud.client.hostname':
       return hostname();
-    case 'spring.cloud.client.ipaddress':
-      return localAddress();
     default:
       return undefined;
   }
@@ -45,11 +42,27 @@ function closingBrace(text: string, start: number): number {
   throw new PlaceholderError('has a "${" that is never closed');
 }
 
+/** Splits at the first colon that is outside any placeholder nested in the name. */
+function nameAndDefault(placeholder: string): [name: string, fallback?: string] {
+  for (let index = 0; index < placeholder.length; index++) {
+    if (placeholder[index] === '{') index = closingBrace(placeholder, index);
+    else if (placeholder[index] === ':')
+      return [placeholder.slice(0, index), placeholder.slice(index + 1)];
+  }
+  return [placeholder];
+}
+
+type Lookup = (name: string) => string | undefined;
+
 /** Replaces `${name}` and `${name:default}`. */
 export class Placeholders {
   private readonly known = new Map<string, string>();
 
-  constructor(private readonly find: (name: string) => string | undefined) {}
+  /** `supply` answers for names that `find` lacks, and its values are final. */
+  constructor(
+    private readonly find: Lookup,
+    private readonly supply: Lookup,
+  ) {}
 
   expand(text: string, depth: number = 0): string {
     if (depth > MAX_DEPTH) throw new PlaceholderError('has placeholders that refer to each other');
@@ -66,16 +79,19 @@ export class Placeholders {
   }
 
   private valueOf(placeholder: string, depth: number): string {
-    const [written, ...rest] = placeholder.split(':');
-    const name = this.expand(written!, depth).trim();
-    const known = this.known.get(name);
-    if (known !== undefined) return known;
-    const found = this.find(name) ?? builtIn(name);
-    if (found === undefined && rest.length > 0) return this.expand(rest.join(':'), depth);
-    if (found === undefined)
-      throw new PlaceholderError(`needs \${${written}}, which is not set and has no default`);
-    const value = this.expand(found, depth);
-    this.known.set(name, value);
+    const [written, fallback] = nameAndDefault(placeholder);
+    const name = this.expand(written, depth).trim();
+    const value = this.known.get(name) ?? this.lookUp(name, depth);
+    if (value !== undefined) return value;
+    if (fallback !== undefined) return this.expand(fallback, depth);
+    throw new PlaceholderError(`needs \${${written}}, which is not set and has no default`);
+  }
+
+  private lookUp(name: string, depth: number): string | undefined {
+    const found = this.find(name);
+    const value =
+      found === undefined ? (this.supply(name) ?? builtIn(name)) : this.expand(found, depth);
+    if (value !== undefined) this.known.set(name, value);
     return value;
   }
 }

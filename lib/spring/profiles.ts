@@ -8,6 +8,7 @@ import { Section, splitList } from './section.js';
 const LEGACY_CONDITION = 'spring.profiles';
 const CONDITION = 'spring.config.activate.on-profile';
 const PLATFORM_CONDITION = 'spring.config.activate.on-cloud-platform';
+const CHOOSE_IN_CODE = "name the profiles in the profiles option, as in { profiles: ['prod'] }";
 
 function conditionIn(document: Document, key: string): Property | undefined {
   return document.find((property) => property.value && relaxed(keyOf(property)) === relaxed(key));
@@ -31,9 +32,11 @@ export function activeProfiles(
 ): Set<string> {
   const plain = documents.filter((each) => !profileCondition(each) && isForThisPlatform(each));
   const section = Section.under(new Environment(plain.flat(), findings), 'spring.profiles');
-  const list = (name: string): string[] => splitList(section.text(name) ?? '');
-  const named = [...list('include'), ...(chosen ?? list('active'))];
-  if (named.length === 0) named.push(...splitList(section.text('default') ?? 'default'));
+  const list = (name: string, advice?: string): string[] =>
+    splitList(section.text(name, advice) ?? '');
+  const named = [...list('include'), ...(chosen ?? list('active', CHOOSE_IN_CODE))];
+  if (named.length === 0)
+    named.push(...splitList(section.text('default', CHOOSE_IN_CODE) ?? 'default'));
 
   const active = new Set<string>();
   const activate = (profile: string): void => {
@@ -45,12 +48,12 @@ export function activeProfiles(
   return active;
 }
 
-/** The keys of the documents that apply, weakest first. */
-export function propertiesFor(
+/** The documents that apply, weakest first. */
+export function documentsFor(
   documents: readonly Document[],
   active: ReadonlySet<string>,
   findings: Findings,
-): Property[] {
+): Document[] {
   const applying = documents.filter(isForThisPlatform).filter((document) => {
     const condition = profileCondition(document);
     if (condition === undefined) return true;
@@ -60,5 +63,5 @@ export function propertiesFor(
     );
   });
   const rank = (document: Document): number => (conditionIn(document, LEGACY_CONDITION) ? 1 : 0);
-  return applying.sort((a, b) => rank(a) - rank(b)).flat();
+  return applying.sort((a, b) => rank(a) - rank(b));
 }

@@ -27,12 +27,16 @@ export function keyOf({ path }: Property): string {
   return path.join('.');
 }
 
+function isIndex(part: string): boolean {
+  return /^\d+$/.test(part);
+}
+
 /** Joins the entries `key[0]`, `key[1]` and so on into one `key`. */
 export function joinLists(properties: readonly Property[]): Document {
   const joined: Property[] = [];
   const positions = new Map<string, number>();
   for (const property of properties) {
-    if (!/^\d+$/.test(property.path.at(-1) ?? '')) {
+    if (!isIndex(property.path.at(-1) ?? '')) {
       joined.push(property);
       continue;
     }
@@ -42,8 +46,25 @@ export function joinLists(properties: readonly Property[]): Document {
     const earlier = joined[position];
     positions.set(name, position);
     joined[position] = earlier
-      ? { ...earlier, value: `${earlier.value ?? ''},${list.value ?? ''}` }
+      ? { ...earlier, value: `${earlier.value?.trim() ?? ''},${list.value ?? ''}` }
       : list;
   }
   return joined;
+}
+
+/** The list that a key such as `servers[0].uri` is in. */
+function listHolding({ path }: Property): string | undefined {
+  const at = path.findIndex(isIndex);
+  return at < 0 ? undefined : relaxed(path.slice(0, at).join('.'));
+}
+
+/** The keys of documents that come weakest first. A list is replaced whole, never item by item. */
+export function overlay(documents: readonly Document[]): Property[] {
+  const strongest = new Map<string | undefined, Document>();
+  for (const document of documents)
+    for (const property of document)
+      if (property.path.includes('0')) strongest.set(listHolding(property), document);
+  return documents.flatMap((document) =>
+    document.filter((property) => (strongest.get(listHolding(property)) ?? document) === document),
+  );
 }

@@ -6,16 +6,16 @@ import { defined, unlessEmpty } from './defined.js';
 import type { Environment } from './environment.js';
 import type { Findings } from './findings.js';
 import { relaxed } from './property.js';
-import { Section, splitList } from './section.js';
+import { MAX_INT, Section, splitList } from './section.js';
+import { withScheme } from './with-scheme.js';
 
 /** Spring Cloud's defaults. */
 const RIBBON_TIMEOUT = 1000;
 const RIBBON_NEXT_SERVERS = 1;
 const GATEWAY_STATUSES = [502, 503, 504];
-const LONGEST_TIMEOUT = 2 ** 31 - 1;
 
 /** These roots have a `ribbon` section of their own, but are no clients. */
-const NOT_CLIENTS = ['spring', 'zuul', 'hystrix', 'logging', 'management'];
+const NOT_CLIENTS = ['spring', 'feign', 'resilience4j', 'zuul', 'hystrix', 'logging', 'management'];
 
 interface Timing {
   connect?: number;
@@ -37,14 +37,11 @@ export interface RibbonContext {
   readonly hasDiscovery: boolean;
 }
 
-function urlOf(server: string, secure: boolean | undefined): string {
-  return /^https?:\/\//i.test(server) ? server : `${secure ? 'https' : 'http'}://${server}`;
-}
-
 function serversIn(text: string): string[] | undefined {
   const servers = splitList(text);
   const isServer = (server: string): boolean =>
-    /^(https?:\/\/)?[^\s/@;?#]+(\/[^\s@?#]*)?$/i.test(server) && URL.canParse(urlOf(server, false));
+    /^(https?:\/\/)?[^\s/@;?#]+(\/[^\s@?#]*)?$/i.test(server) &&
+    URL.canParse(withScheme(server, false));
   return servers.every(isServer) ? servers : undefined;
 }
 
@@ -110,10 +107,12 @@ function serviceOf({ timing, reach }: Ribbon, commandTimeout: number | false): S
   // Teams turn Hystrix's timeout off to rely on Ribbon's, which must then bound writes too.
   const reliesOnRibbon = commandTimeout === false && timing.read !== 0;
   return defined({
-    urls: reach.servers?.length ? reach.servers.map((at) => urlOf(at, reach.secure)) : undefined,
+    urls: reach.servers?.length
+      ? reach.servers.map((at) => withScheme(at, reach.secure))
+      : undefined,
     failover: timing.nextServers,
     retry: retryOf(timing, reach.statuses),
-    timeout: reliesOnRibbon ? Math.min(worstCase(timing), LONGEST_TIMEOUT) : undefined,
+    timeout: reliesOnRibbon ? Math.min(worstCase(timing), MAX_INT) : undefined,
   });
 }
 
@@ -136,7 +135,7 @@ function clientSections(environment: Environment): Map<string, Section> {
     if (at < 1 || property.value === null || NOT_CLIENTS.includes(path[0]!)) continue;
     const name = path.slice(0, at).join('.');
     const section = sections.get(name) ?? new Section(environment, `${name}.ribbon`);
-    section.set(path.slice(at + 1).join('.'), property);
+    section.set(path.slice(at + 1), property);
     sections.set(name, section);
   }
   return sections;

@@ -4,17 +4,13 @@ import { ResilienceConfigError } from '../errors.js';
 import type { ResilienceOptions } from '../module-options.js';
 import { logger } from '../nest/logger.js';
 import { parseOrThrow } from '../options/mistakes.js';
-import { DEFAULT_TIMEOUT } from '../options/resolve-options.js';
 import { flag, mustBe, name, section } from '../options/schema-parts.js';
-import { eureka } from '../services/eureka/eureka.js';
 import { unlessEmpty } from './defined.js';
 import { Environment } from './environment.js';
-import { eurekaOptions } from './eureka-discovery.js';
 import { Findings } from './findings.js';
-import { hystrixOptions } from './hystrix/hystrix-options.js';
-import { activeProfiles, propertiesFor } from './profiles.js';
-import type { Document } from './property.js';
-import { ribbonServices } from './ribbon.js';
+import { moduleOptions } from './module-options.js';
+import { activeProfiles, documentsFor } from './profiles.js';
+import { overlay, type Document } from './property.js';
 import { splitList } from './section.js';
 import { readFile, readProfileFiles } from './sources/read-file.js';
 import { readObject } from './sources/read-object.js';
@@ -24,7 +20,7 @@ export interface SpringConfigOptions {
   profiles?: string | readonly string[];
   /** `false` keeps this application out of Eureka; lookups still work. Default: as configured. */
   register?: boolean;
-  /** Services that get the `ribbon.*` settings without a section of their own. Default: none. */
+  /** Services that get Ribbon's and Feign's defaults without a section of their own. Default: none. */
   services?: readonly string[];
 }
 
@@ -44,24 +40,17 @@ function convert(
   const { profiles, register = true, services: named } = parseOrThrow(caller, optionsSchema, given);
   const findings = new Findings();
   const active = activeProfiles(documents, profiles, findings);
-  const properties = [documents, ...Array.from(active, documentsOf)].flatMap((each) =>
-    propertiesFor(each, active, findings),
+  const applying = [documents, ...Array.from(active, documentsOf)].flatMap((each) =>
+    documentsFor(each, active, findings),
   );
-  const environment = new Environment(properties, findings);
-
-  const options = hystrixOptions(environment);
-  const registry = eurekaOptions(environment, register);
-  const services = ribbonServices(environment, {
-    named,
-    commandTimeout: (options.defaults?.timeout ?? DEFAULT_TIMEOUT) as number | false,
-    hasDiscovery: registry !== undefined,
-  });
-  findings.mistakes.throwIfAny();
-  const result = unlessEmpty({ ...options, services, discovery: registry && eureka(registry) });
-  if (result === undefined && findings.warnings.size === 0)
-    findings.warnings.add(`${caller} found no Hystrix, Ribbon or Eureka setting to apply`);
-  for (const warning of findings.warnings) logger.warn(warning);
-  return result ?? {};
+  const result = moduleOptions(new Environment(overlay(applying), findings), register, named);
+  const warnings = findings.allWarnings();
+  if (unlessEmpty(result) === undefined && warnings.length === 0)
+    warnings.push(
+      `${caller} found no Hystrix, Ribbon or Eureka setting to apply, and none of Resilience4j or Feign`,
+    );
+  for (const warning of warnings) logger.warn(warning);
+  return result;
 }
 
 /**

@@ -1,9 +1,16 @@
 import { readFileSync } from 'node:fs';
 import { isIPv4 } from 'node:net';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { startEureka } from '../eureka/fake-eureka.js';
 import { eventually, openSession } from '../eureka/session.js';
 import { convert, load, setEnv } from './load.js';
+
+// These addresses are only written into records; nothing connects to them.
+vi.mock('node:os', async (original) => {
+  const at = (address: string) => [{ address, family: 'IPv4', internal: false }];
+  const interfaces = { docker0: at('192.0.2.1'), tun0: at('10.8.0.2'), eth0: at('192.168.1.3') };
+  return { ...(await original<object>()), networkInterfaces: () => interfaces };
+});
 
 async function announce(read: (url: string) => ReturnType<typeof convert>) {
   const server = await startEureka();
@@ -68,8 +75,90 @@ describe('registration', () => {
     expect(warnings).toEqual([expect.stringContaining('a-s-g-name has no effect')]);
   });
 
+  it.each(['eureka.hostname', 'eureka.instance.hostname'])(
+    'puts its host for ${%s}',
+    async (name) => {
+      const { record } = await withKeys({
+        'eureka.instance': {
+          'ip-address': '::1',
+          'status-page-url': `https://\${${name}}:9/info`,
+          'instance-id': `\${${name}}-a`,
+          'metadata-map.host': `\${${name}}`,
+        },
+      });
+      expect(await record()).toMatchObject({
+        statusPageUrl: 'https://[::1]:9/info',
+        instanceId: '::1-a',
+        metadata: { host: '::1' },
+      });
+    },
+  );
+
+  it.each(['server.servlet.context-path', 'server.contextPath', 'spring.webflux.base-path'])(
+    'puts %s in its links',
+    async (key) => {
+      const { record } = await withKeys({
+        [key]: '/shop/',
+        'eureka.instance': {
+          hostname: 'a.test',
+          'health-check-url-path': 'shopping',
+          'status-page-url-path': '/shop/info',
+        },
+      });
+      expect(await record()).toMatchObject({
+        homePageUrl: 'http://a.test:4100/shop/',
+        healthCheckUrl: 'http://a.test:4100/shop/shopping',
+        statusPageUrl: 'http://a.test:4100/shop/info',
+      });
+    },
+  );
+
+  it('has a secure health check and a secure name', async () => {
+    const { record } = await withKeys({
+      'eureka.instance': {
+        hostname: 'a.test',
+        securePortEnabled: true,
+        secureVirtualHostName: 'safe',
+        healthCheckUrlPath: '/up',
+      },
+    });
+    expect(await record()).toMatchObject({
+      vipAddress: 'billing',
+      secureVipAddress: 'safe',
+      secureHealthCheckUrl: 'https://a.test:4100/up',
+    });
+  });
+
+  it.each([
+    [{ 'preferred-networks': ['172.30', '10.8'] }, '10.8.0.2'],
+    [{ 'preferred-networks': '192\\.168\\..*' }, '192.168.1.3'],
+    [{ 'ignored-interfaces': ['docker.*', 'tun0'] }, '192.168.1.3'],
+    [{ 'use-only-site-local-interfaces': true }, '10.8.0.2'],
+  ])('takes the address that inetutils picks with %j', async (inetutils, address) => {
+    const { record } = await withKeys({
+      'spring.cloud.inetutils': inetutils,
+      'eureka.instance.instance-id': '${spring.cloud.client.ip-address}',
+    });
+    expect(await record()).toMatchObject({
+      ipAddr: address,
+      hostName: address,
+      instanceId: address,
+    });
+  });
+
+  it('warns when inetutils picks no address', async () => {
+    const { warnings } = await withKeys({ 'spring.cloud.inetutils.preferred-networks': '11.' });
+    expect(warnings).toEqual([expect.stringContaining('no address of this machine fits')]);
+  });
+
   it.each([
     [{ 'eureka.client.register-with-eureka': false }, undefined, []],
+    [{ 'spring.cloud.service-registry.auto-registration.enabled': false }, undefined, []],
+    [
+      { 'eureka.instance.initial-status': 'out_of_service' },
+      true,
+      [expect.stringContaining('keeps this app out')],
+    ],
     [{}, false, []],
     [{ 'spring.application.name': null }, true, [expect.stringContaining('name is not set')]],
   ])('is off with %j and register: %s, while lookups work', async (keys, register, expected) => {
@@ -85,6 +174,21 @@ describe('discovery', () => {
     const client = { enabled: false, 'serviceUrl.defaultZone': '${UNSET_URL}' };
     expect(convert({ eureka: { client } })).toMatchObject({ mistakes: [] });
     expect(convert({ eureka: { client } }).options).toEqual({});
+  });
+
+  it("uses the servers of the region's zones", async () => {
+    const { record, warnings } = await announce((url) =>
+      convert({
+        'spring.application.name': 'billing',
+        'eureka.client': {
+          region: 'north',
+          'availability-zones.north': 'zone1',
+          'service-url.zone1': url,
+        },
+      }),
+    );
+    expect(await record()).toMatchObject({ app: 'BILLING' });
+    expect(warnings).toEqual([]);
   });
 
   it('assumes no server', () => {

@@ -62,6 +62,14 @@ describe.each(['billing.yml', 'billing.properties'])('%s', (name) => {
   });
 });
 
+describe.each(['shop.yml', 'shop.properties'])('%s', (name) => {
+  it.each(Object.keys(SAVED_AS))('gives the options of a clean shop.yml saved as %s', (form) => {
+    const { options } = load({ [name]: SAVED_AS[form]!(fixture(name)) });
+    expect(options.commands?.payments).toMatchObject({ timeout: 2500 });
+    expect(options).toEqual(load({ 'shop.yml': fixture('shop.yml') }).options);
+  });
+});
+
 describe('syntax', () => {
   it.each([
     ['a.yml', 'x.ribbon.listOfServers:\n  - a.test:1\n  - b.test:2'],
@@ -160,6 +168,8 @@ describe('placeholders', () => {
     ['${UNSET_MS:30}', 30],
     ['${app.base-timeout}0', 250],
     ['${UNSET_MS:${UNSET_TOO:${app.baseTimeout}}}', 25],
+    ['${app.${UNSET_PREFIX:}base-timeout:1}', 25],
+    ['${app.${UNSET_PREFIX:no-}base-timeout:${UNSET_MS:2}}', 2],
     ['${random.int[8,9]}', 8],
     ['${UNSET_MS}', [expect.stringMatching(/^a.yml:4: .* needs \$\{UNSET_MS\}, which is not set/)]],
     ['${app.loop}', [expect.stringContaining('refer to each other')]],
@@ -203,6 +213,12 @@ describe('profiles', () => {
     setEnv('SPRING_PROFILES_ACTIVE', 'old');
     expect(timeoutIn(files)).toBe(2);
     expect(timeoutIn(files, { profiles: [] })).toBe(1);
+  });
+
+  it.each(['@env@', '${UNSET_STAGE}'])('name the option that replaces an active %s', (value) => {
+    const files = { 'a.yml': `spring.profiles.active: '${value}'\n${TIMEOUT}: 1` };
+    expect(timeoutIn(files)).toEqual([expect.stringMatching(/^a.yml:1: .*the profiles option/)]);
+    expect(timeoutIn(files, { profiles: 'qa' })).toBe(1);
   });
 
   it('split a properties file too', () => {

@@ -2,6 +2,7 @@ import type { CircuitBreakerOptions, SharedCommandOptions } from '../../options/
 import { DEFAULT_TIMEOUT } from '../../options/resolve-options.js';
 import { defined, unlessEmpty } from '../defined.js';
 import type { Findings } from '../findings.js';
+import { interruptOption } from '../interrupt.js';
 import type { Section } from '../section.js';
 
 export const STRATEGY = 'execution.isolation.strategy';
@@ -36,11 +37,7 @@ export function readCommand(section: Section): HystrixCommand {
       forceOpen: section.flag('circuitBreaker.forceOpen'),
       forceClosed: section.flag('circuitBreaker.forceClosed'),
     }),
-    strategy: section.read(
-      STRATEGY,
-      'THREAD or SEMAPHORE',
-      (text) => /^(THREAD|SEMAPHORE)$/.exec(text.toUpperCase())?.[0],
-    ),
+    strategy: section.choice(STRATEGY, 'THREAD', 'SEMAPHORE'),
   };
 }
 
@@ -102,6 +99,7 @@ export function commandOptions(
       'fallback.isolation.semaphore.maxConcurrentRequests',
       1,
     ),
+    interruptOnTimeout: interruptOption(section, 'execution.isolation.thread.interruptOnTimeout'),
     fallbackIf: hasFallback === false ? never : liftsBan ? always : undefined,
   });
 }

@@ -10,7 +10,7 @@ import {
   STRATEGY,
   type HystrixCommand,
 } from './commands.js';
-import { matchJavaCommand, withoutSignature } from './match-command.js';
+import { withoutSignature } from '../match-command.js';
 import { poolBulkhead } from './pools.js';
 import { hystrixSections } from './sections.js';
 import type { Section } from '../section.js';
@@ -109,6 +109,5 @@ export function hystrixOptions(environment: Environment): ResilienceOptions {
     defaults: unlessEmpty({ ...defaults, bulkhead }),
     commands: unlessEmpty(Object.fromEntries(commands)),
     groups: unlessEmpty(Object.fromEntries(pools.filter(isNamed))),
-    matchCommand: commands.length > 0 ? matchJavaCommand : undefined,
   });
 }

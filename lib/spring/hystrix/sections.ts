@@ -26,7 +26,7 @@ export function hystrixSections(environment: Environment): HystrixSections {
     const [root = '', ...path] = property.path;
     if (relaxed(root) !== 'hystrix') continue;
     const key = parseNamedKey(path);
-    if (key !== undefined) sectionFor(key.family, key.name).set(key.setting, property);
+    if (key !== undefined) sectionFor(key.family, key.name).set(key.setting.split('.'), property);
     else if (property.value === null) continue;
     else if (isGlobalKey(path)) findings.warnOf(property, 'has no effect here');
     else findings.refuse(property, `is not a Hystrix key${suggestKey(path)}`);
