@@ -1,0 +1,2 @@
+spring.application.name: catalog
+eureka.client.fetch-registry: false
