@@ -1,4 +1,4 @@
-import type { RunningAttempt } from '../engine/index.js';
+import type { Attempt } from '../engine/index.js';
 import type { Address } from './instance.js';
 
 /**
@@ -28,9 +28,9 @@ export interface Delivery {
 /** A request that any instance of a service can answer. */
 export interface BalancedRequest<D extends Delivery> {
   /** Absent outside a protected call. */
-  readonly attempt: RunningAttempt | undefined;
+  readonly attempt: Attempt | undefined;
   /** Names requests that take about equally long, such as those of one client method. Never a URL. */
-  readonly operation: string;
+  readonly operation?: string;
   /** `'unsent'` is for a write that must not arrive twice, `'never'` for a body that is used up. */
   resendable(): 'always' | 'unsent' | 'never';
   /**

@@ -1,10 +1,26 @@
 import { unescape } from 'node:querystring';
-import type { InstanceStatus } from './instance-status.js';
+import { FailureRecord } from './failure-record.js';
+import type { EjectionReason, InstanceState, InstanceStatus } from './instance-status.js';
 import { Traffic } from './traffic.js';
 
+/** Fewer failures than this eject nobody. */
 const FAILURES_TO_EJECT = 3;
-const EJECTION_STEP = 10_000;
-const LONGEST_EJECTION = 30_000;
+const FIRST_EJECTION = 10_000;
+/** With `RAMP`, it gives an instance that has healed its whole share within 30 s. */
+const LATER_EJECTION = 15_000;
+const RAMP = 10_000;
+const FIRST_SHARE = 0.1;
+/** How long failures in a row cost an instance its share. */
+const STREAK_PENALTY = 500;
+const STREAK_WEIGHT = 3;
+/** How long evidence against an instance does, from its last failure. */
+const EVIDENCE_PENALTY = 10_000;
+/** Evidence this weak is common among equals. */
+const HARMLESS_EVIDENCE = 1.5;
+/** What failures leave of a share at the least, so that recovery is noticed. */
+const LEAST_SHARE = 1 / 128;
+const LEAST_FLAKY_SHARE = 1 / 16;
+const MOST_HELD = 4096;
 
 /** Where an instance listens. */
 export interface Address {
@@ -56,61 +72,153 @@ export function namedOrigin({ origin, host }: Pick<Address, 'origin' | 'host'>):
   return host === undefined ? origin : new URL(`${new URL(origin).protocol}//${host}`).origin;
 }
 
-/** One instance of a service, with its recent record. */
+/** One instance of a service, with its recent record. The balancer judges it against its peers. */
 export class Instance {
   inFlight: number = 0;
-  /** A request that was sent before the latest ejection can neither end nor renew it. */
-  ejections: number = 0;
-  private readonly traffic = new Traffic();
-  private failuresInARow: number = 0;
-  private ejectedAt: number = -Infinity;
-  /** The length of the last ejection; 0 once the instance has answered since. */
-  private ejection: number = 0;
+  /** The picks that its share has earned it, less those that it has had. */
+  credit: number = 0;
+  /** Its SRV weight, as a fraction of the largest. */
+  weight: number = 1;
+  failuresInARow: number = 0;
+  /** The number of the request with which those failures began. */
+  failingSince: number = 0;
+  /** The result of a request numbered up to this one is too old to change its standing. */
+  judgedAfter: number = 0;
+  /** How sure it is that it fails more often than its peers. See `evidenceAgainst`. */
+  evidence: number = 0;
+  readonly record = new FailureRecord();
+  readonly traffic = new Traffic();
+  lastFailure: string | undefined = undefined;
+  private penalizedAt: number = -Infinity;
+  /** When each request that ended badly stops counting as load, soonest first. */
+  private held: number[] = [];
+  private ejectedUntil: number = -Infinity;
+  private ejectionReason: EjectionReason | undefined = undefined;
+  private drainingUntil: number = -Infinity;
 
-  constructor(public address: Address) {}
+  /** @param rampFrom When its share begins to grow. */
+  constructor(
+    public address: Address,
+    private rampFrom: number,
+  ) {}
+
+  get priority(): number {
+    return this.address.priority ?? 0;
+  }
+
+  get keepsFailing(): boolean {
+    return this.failuresInARow >= FAILURES_TO_EJECT;
+  }
+
+  get hasFailedEnough(): boolean {
+    return Math.round(this.record.failures) >= FAILURES_TO_EJECT;
+  }
+
+  /** It has been ejected, and has not answered since. */
+  get isOnProbation(): boolean {
+    return this.ejectionReason !== undefined;
+  }
+
+  isEjected(now: number): boolean {
+    return now < this.ejectedUntil;
+  }
 
   /** After an ejection it gets one request at a time, in case it still hangs. */
-  isAvailable(now: number): boolean {
-    return this.ejection === 0 || (this.ejectedFor(now) === 0 && this.inFlight === 0);
+  standing(now: number): 'in service' | 'draining' | 'ejected' {
+    if (this.isOnProbation && (this.isEjected(now) || this.inFlight > 0)) return 'ejected';
+    return now < this.drainingUntil ? 'draining' : 'in service';
   }
 
-  recordSuccess(ejectionsWhenSent: number): void {
-    if (ejectionsWhenSent < this.ejections) return;
+  /** The traffic that it should get, where 1 is that of a sound instance of the largest weight. */
+  share(now: number): number {
+    const ramp = Math.min(Math.max((now - this.rampFrom) / RAMP, FIRST_SHARE), 1);
+    if (!this.isPenalized(now)) return this.weight * ramp;
+    // A failure or two must not starve it of the requests that would settle the matter.
+    const evidence = this.hasFailedEnough ? this.evidence : 0;
+    const kept = Math.min(2 ** -this.streak(now), Math.exp(HARMLESS_EVIDENCE - evidence));
+    return this.weight * ramp * Math.max(kept, this.keepsFailing ? LEAST_SHARE : LEAST_FLAKY_SHARE);
+  }
+
+  /** Its requests in flight, with those that are held. Each weighs more while it is failing. */
+  load(now: number): number {
+    const { held } = this;
+    while (held.length > 0 && held[0]! <= now) held.shift();
+    return (this.inFlight + held.length) * (1 + STREAK_WEIGHT * this.streak(now));
+  }
+
+  /** Counts a request that has ended as load for longer, so that failing fast attracts nothing. */
+  hold(until: number): void {
+    const { held } = this;
+    if (held.length < MOST_HELD) held.splice(held.findLastIndex((at) => at <= until) + 1, 0, until);
+  }
+
+  releaseBy(latest: number): void {
+    this.held = this.held.map((until) => Math.min(until, latest));
+  }
+
+  isPenalized(now: number): boolean {
+    return now - this.penalizedAt < EVIDENCE_PENALTY;
+  }
+
+  penalize(now: number): void {
+    this.penalizedAt = now;
+    this.credit = -1;
+  }
+
+  pardon(): void {
+    this.penalizedAt = -Infinity;
+    this.held.length = 0;
+  }
+
+  noteAnswer(now: number): void {
+    this.record.add(false, now);
     this.failuresInARow = 0;
-    this.ejection = 0;
+    if (!this.isOnProbation) return;
+    this.ejectionReason = undefined;
+    this.ejectedUntil = -Infinity;
+    this.rampFrom = now;
   }
 
-  /** Returns the length of the ejection that this failure begins, or 0. */
-  recordFailure(ejectionsWhenSent: number, now: number): number {
-    this.traffic.addRequest(now);
-    this.traffic.addFailure();
-    if (ejectionsWhenSent < this.ejections || this.ejectedFor(now) > 0) return 0;
-    if (++this.failuresInARow < FAILURES_TO_EJECT) return 0;
-    this.ejections++;
-    this.ejectedAt = now;
-    this.ejection = Math.min(this.ejection + EJECTION_STEP, LONGEST_EJECTION);
-    return this.ejection;
+  noteFailure(request: number, now: number): void {
+    this.record.add(true, now);
+    if (this.failuresInARow++ === 0) this.failingSince = request;
+  }
+
+  /** It starts afresh afterwards, or its past would starve it once it has healed. */
+  eject(reason: EjectionReason, now: number): void {
+    this.ejectedUntil = now + (this.isOnProbation ? LATER_EJECTION : FIRST_EJECTION);
+    this.ejectionReason ??= reason;
+    this.record.clear();
+    this.pardon();
+  }
+
+  drainUntil(until: number): void {
+    this.drainingUntil = until;
   }
 
   status(now: number): InstanceStatus {
-    const { inFlight, failuresInARow } = this;
-    const ejectedFor = Math.ceil(this.ejectedFor(now));
-    const url = urlOf(this.address);
-    const ejected = ejectedFor > 0;
+    const ejected = this.isEjected(now);
     return {
-      url,
-      state: ejected ? 'ejected' : failuresInARow > 0 ? 'failing' : 'healthy',
-      inFlight,
+      url: urlOf(this.address),
+      state: this.state(now),
+      inFlight: this.inFlight,
       ejected,
-      ejectedFor,
-      ejectionReason: ejected ? 'consecutive-failures' : undefined,
-      failuresInARow,
-      lastFailure: undefined,
+      ejectedFor: ejected ? Math.ceil(this.ejectedUntil - now) : 0,
+      ejectionReason: ejected ? this.ejectionReason : undefined,
+      failuresInARow: this.failuresInARow,
+      lastFailure: this.lastFailure,
       ...this.traffic.read(now),
     };
   }
 
-  private ejectedFor(now: number): number {
-    return Math.max(0, this.ejectedAt + this.ejection - now);
+  /** The failures in a row that count against it now. */
+  private streak(now: number): number {
+    return now - this.penalizedAt < STREAK_PENALTY ? this.failuresInARow : 0;
+  }
+
+  private state(now: number): InstanceState {
+    if (this.isEjected(now)) return 'ejected';
+    if (this.failuresInARow > 0) return 'failing';
+    return now < this.drainingUntil ? 'draining' : 'healthy';
   }
 }

@@ -18,6 +18,7 @@ export class Refresher {
   private pending: Promise<void> | undefined = undefined;
   private timer: Timer | undefined = undefined;
   private endedAt: number = -Infinity;
+  private recheckedAt: number = -Infinity;
   private stopped: boolean = false;
 
   constructor(
@@ -30,6 +31,13 @@ export class Refresher {
   /** Looks up ahead of time, unless a lookup has only just ended. It never rejects. */
   hurry(): Promise<void> | undefined {
     return this.clock.now() - this.endedAt < ON_DEMAND_GAP ? this.pending : this.refresh();
+  }
+
+  /** Looks up because no listed instance can be reached, however new the list is. It never rejects. */
+  recheck(): Promise<void> | undefined {
+    if (this.clock.now() - this.recheckedAt < ON_DEMAND_GAP) return this.pending;
+    this.recheckedAt = this.clock.now();
+    return this.refresh();
   }
 
   stop(): void {

@@ -1,4 +1,4 @@
-import { RollingCounts } from '../engine/rolling-counts.js';
+import { RollingCounts } from '../engine/index.js';
 import type { InstanceStatus } from './instance-status.js';
 
 const WINDOW = 10_000;

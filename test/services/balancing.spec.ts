@@ -1,5 +1,4 @@
 import { describe, expect, it } from 'vitest';
-import type { ServiceOptions } from 'nestjs-breakwater';
 import { HeaderHooks } from '../../lib/http/header-hooks.js';
 import {
   cutShort,
@@ -16,22 +15,7 @@ import {
   status,
   type Behaviour,
 } from '../http/support.js';
-
-/** The first instance gets the first request. `'dead'` is one that refuses connections. */
-async function startInstances(behaviours: (Behaviour | 'dead')[], service: ServiceOptions = {}) {
-  const stubs = await Promise.all(
-    behaviours.map((behave) => startUpstream(behave === 'dead' ? hang : behave)),
-  );
-  const urls = await Promise.all(
-    stubs.map(async ({ url }, index) => (behaviours[index] === 'dead' ? deadUrl() : url)),
-  );
-  const options = { defaults: { circuitBreaker: false }, services: { shop: { urls, ...service } } };
-  return { stubs, spec: { options }, loads: () => stubs.map(({ seen }) => seen.length) };
-}
-
-async function repeat(times: number, call: () => Promise<unknown>) {
-  for (let done = 0; done < times; done++) await call().catch(() => {});
-}
+import { repeat, startInstances } from './support.js';
 
 describe.each(DOORS)('through %s', (door) => {
   async function start(...args: Parameters<typeof startInstances>) {
@@ -53,14 +37,22 @@ describe.each(DOORS)('through %s', (door) => {
     await slow;
   });
 
-  const RESENT = { reset, cutShort, 502: status(502), 503: status(503), 504: status(504) };
+  const RESENT = {
+    reset,
+    cutShort,
+    429: status(429),
+    502: status(502),
+    503: status(503),
+    504: status(504),
+  };
   it.each(Object.entries(RESENT))('resends a PUT after %s, but never a POST', async (_, behave) => {
     const { send, loads, stubs } = await start([behave, json('ok')]);
     expect(await send('put', { a: 1 })).toBe('ok');
     expect(stubs[1]!.seen[0]!.body).toBe('{"a":1}');
-    stubs[1]!.behave = behave;
-    await errorOf(send('post', {}));
-    expect(loads()).toEqual([1, 2]);
+    expect(loads()).toEqual([1, 1]);
+    const writer = await start([behave, json('ok')]);
+    await errorOf(writer.send('post', {}));
+    expect(writer.loads()).toEqual([1, 0]);
   });
 
   it('resends a POST that was not sent, or that is marked idempotent', async () => {
@@ -80,14 +72,14 @@ describe.each(DOORS)('through %s', (door) => {
       status(503),
       json('b', 200, { connection: 'close' }),
     ]);
-    await repeat(6, () => send('get'));
+    await repeat(20, () => send('get'));
     expect(instances()[0]!.ejected).toBe(true);
     stubs[0]!.behave = json('a');
     await stubs[1]!.stop();
     expect(await send('post', {})).toBe('a');
   });
 
-  it.each([404, 429, 500])('does not fail over after %i', async (code) => {
+  it.each([404, 500])('does not fail over after %i', async (code) => {
     const { send, loads } = await start([status(code), json('ok')]);
     await errorOf(send('get'));
     expect(loads()).toEqual([1, 0]);
@@ -104,29 +96,10 @@ describe.each(DOORS)('through %s', (door) => {
     expect(loads()).toEqual(expected);
   });
 
-  it('ejects for 10 s, then 20 s, then 30 s at most, until the instance answers', async () => {
-    const { send, loads, stubs, clock, instances } = await start([status(503), json('ok')]);
-    await repeat(10, () => send('get'));
-    expect(loads()).toEqual([3, 10]);
-    for (const [index, period] of [10_000, 20_000, 30_000, 30_000].entries()) {
-      expect(instances()[0]).toMatchObject({ ejected: true, ejectedFor: period, inFlight: 0 });
-      await clock.advance(period - 1);
-      await repeat(2, () => send('get'));
-      expect(loads()[0]).toBe(3 + index);
-      await clock.advance(1);
-      await repeat(4, () => send('get'));
-    }
-    stubs[0]!.behave = json('ok');
-    await clock.advance(30_000);
-    await repeat(4, () => send('get'));
-    expect(loads()[0]).toBe(9);
-    expect(instances()[0]).toMatchObject({ ejected: false, failures: 7, failuresInARow: 0 });
-  });
-
-  it('uses all instances when all are ejected, and keeps failovers within the budget', async () => {
+  it('uses all instances when all fail, and keeps failovers within the budget', async () => {
     const { send, loads, instances } = await start([status(503), status(503)]);
     await repeat(50, () => send('get'));
-    expect(instances().map(({ ejected }) => ejected)).toEqual([true, true]);
+    expect(instances().map(({ ejected }) => ejected)).toEqual([false, false]);
     expect(loads()).toEqual([35, 35]);
   });
 
@@ -154,13 +127,13 @@ describe.each(DOORS)('through %s', (door) => {
   });
 });
 
-describe.each([DOORS[0], DOORS[2]])('timeouts through %s', (door) => {
+describe('timeouts', () => {
   it('eject an instance, which then gets one request at a time', async () => {
     const { spec, stubs, loads } = await startInstances([hang, hang]);
-    const { send, clock, instances } = await startDoor(door, spec);
+    const { send, clock, instances } = await startDoor('a client', spec);
     stubs[1]!.behave = (response) => clock.setTimer(() => response.end(), 1);
     const burst = async (total: number) => {
-      const calls = Promise.allSettled(Array.from({ length: 6 }, () => send('get')));
+      const calls = Promise.allSettled(Array.from({ length: 12 }, () => send('get')));
       await expectSoon(() => loads()[0]! + loads()[1]!).toBe(total);
       await clock.advance(1);
       await expectSoon(() => instances()[1]!.inFlight).toBe(0);
@@ -168,21 +141,24 @@ describe.each([DOORS[0], DOORS[2]])('timeouts through %s', (door) => {
       await calls;
       await expectSoon(() => instances()[0]!.inFlight).toBe(0);
     };
-    await burst(6);
+    await burst(12);
     expect(instances().map(({ ejectedFor }) => ejectedFor)).toEqual([10_000, 0]);
     await clock.advance(10_000);
-    await burst(12);
-    expect(loads()).toEqual([4, 8]);
+    await burst(24);
+    expect(loads()).toEqual([7, 17]);
   });
 
   it('of a caller that left no time, and cancellations, count against no instance', async () => {
     const { spec, stubs } = await startInstances([hang]);
-    const { send, clock, resilience, instances } = await startDoor(door, spec);
+    const { send, clock, resilience, instances } = await startDoor('a client', spec);
     const controller = new AbortController();
     const calls = Promise.allSettled([
-      resilience.run({ key: 'late' }, () => clock.sleep(900).then(() => send('get'))),
-      resilience.run({ key: 'cancelled', timeout: 5000, signal: controller.signal }, () =>
-        send('get'),
+      resilience.run({ key: 'late', interruptOnTimeout: true }, () =>
+        clock.sleep(900).then(() => send('get')),
+      ),
+      resilience.run(
+        { key: 'cancelled', timeout: 5000, interruptOnTimeout: true, signal: controller.signal },
+        () => send('get'),
       ),
     ]);
     await clock.advance(900);

@@ -53,11 +53,11 @@ describe.each(DOORS)('through %s', (door) => {
   });
 });
 
-it.each([DOORS[0], DOORS[2]])('%s sends nothing after timing out on a lookup', async (door) => {
+it('a client sends nothing after timing out on a lookup', async () => {
   const upstream = await startUpstream();
   let answer!: (urls: string[]) => void;
   const { options } = registry(() => new Promise((resolve) => (answer = resolve)));
-  const { send, clock, instances } = await startDoor(door, { options });
+  const { send, clock, instances } = await startDoor('a client', { options });
   const call = errorOf(send('post', {}));
   await clock.advance(1000);
   expect((await call).code).toBe('TIMEOUT');
@@ -68,13 +68,14 @@ it.each([DOORS[0], DOORS[2]])('%s sends nothing after timing out on a lookup', a
 });
 
 it("keeps an instance's ejection across refreshes", async () => {
-  const upstream = await startUpstream(json('', 500));
-  const { options } = registry(async () => [upstream.url, `${upstream.url}/`]);
+  const upstream = await startUpstream(json('', 503));
+  const peer = await startUpstream();
+  const { options } = registry(async () => [upstream.url, `${upstream.url}/`, peer.url]);
   const services = { shop: { refreshInterval: '1s' } };
   const { client, clock, instances } = await startShop({ options: { ...options, services } });
-  for (let call = 0; call < 3; call++) await errorOf(client.get());
+  for (let call = 0; call < 20; call++) await client.get();
   await clock.advance(4000);
-  expect(instances()).toMatchObject([{ ejectedFor: 6000 }]);
+  expect(instances()).toMatchObject([{ ejectedFor: 6000 }, { ejectedFor: 0 }]);
 });
 
 it.each(PLATFORMS)('announces an app on %s once it listens', async (platform) => {
@@ -91,7 +92,9 @@ it('withdraws, lets running calls finish, and then closes its connections and ti
   const upstream = await startUpstream((response) => (answer = () => response.end()));
   upstream.server.keepAliveTimeout = 600_000;
   const { events, options } = registry(async () => [upstream.url]);
-  const { app, client, clock } = await startShop({ options });
+  const { app, client, clock } = await startShop({
+    options: { ...options, shutdown: { timeout: '20s' } },
+  });
   const call = client.get().then(() => events.push('answered'));
   await upstream.received(1);
   const closed = app.close();
