@@ -1,5 +1,4 @@
 import type { ModuleMetadata, Provider, Type } from '@nestjs/common';
-import { HealthIndicatorService, TerminusModule } from '@nestjs/terminus';
 import { HeaderHooks } from '../http/header-hooks.js';
 import type { Mistakes } from '../options/mistakes.js';
 import { ServiceDirectory } from '../services/service-directory.js';
@@ -8,7 +7,7 @@ import { Admin } from './admin/admin.js';
 import { dashboardData } from './dashboard/dashboard-data.js';
 import { dashboardController } from './dashboard/dashboard.controller.js';
 import { resolveEndpoints } from './endpoints.js';
-import { healthController } from './health/health.controller.js';
+import { healthModule } from './health/health.module.js';
 import { ResilienceHealthIndicator } from './health/resilience.health.js';
 import { HystrixStreams } from './hystrix/hystrix-streams.js';
 import { streamController } from './hystrix/stream.controller.js';
@@ -26,18 +25,17 @@ export function monitoringParts(options: unknown, mistakes: Mistakes): ModuleMet
   );
   const exports = [ResilienceHealthIndicator, ResilienceMetrics, Snapshots];
   const controllers: Type[] = [];
-  const providers: Provider[] = [...exports, HealthIndicatorService, FleetView, Families];
+  const providers: Provider[] = [...exports, FleetView, Families];
   const mount = (controller: Type, ...needs: Provider[]): void => {
     controllers.push(controller);
     providers.push(...needs);
   };
-  if (health) mount(healthController(health));
   if (metrics) mount(metricsController(metrics));
   if (stream) mount(streamController(stream), HystrixStreams);
   if (dashboard) mount(dashboardController(dashboard), dashboardData(dashboard, admin));
   if (admin) mount(adminController(admin), Admin);
   return {
-    imports: health ? [...imports, TerminusModule] : imports,
+    imports: health ? [...imports, healthModule(health, imports)] : imports,
     controllers,
     providers,
     // The OpenTelemetry module injects the last two.

@@ -1,35 +1,23 @@
 import {
   Injectable,
-  type BeforeApplicationShutdown,
   type OnApplicationBootstrap,
   type OnApplicationShutdown,
-  type OnModuleDestroy,
   type OnModuleInit,
 } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import type { AddressInfo, Server } from 'node:net';
-import { from, lastValueFrom, of, timeout, type Subscription } from 'rxjs';
-import { Engine } from '../engine/index.js';
+import type { Subscription } from 'rxjs';
 import { ServiceDirectory } from '../services/service-directory.js';
-
-/** In real time, since nobody advances a manual clock while the application closes. */
-const LONGEST_DRAIN = 10_000;
 
 /** Joins the registry once the application listens, and leaves it before the application stops. */
 @Injectable()
 export class ServiceLifecycle
-  implements
-    OnModuleInit,
-    OnApplicationBootstrap,
-    OnModuleDestroy,
-    BeforeApplicationShutdown,
-    OnApplicationShutdown
+  implements OnModuleInit, OnApplicationBootstrap, OnApplicationShutdown
 {
   private awaitingListen: Subscription | undefined = undefined;
 
   constructor(
     private readonly directory: ServiceDirectory,
-    private readonly engine: Engine,
     private readonly host: HttpAdapterHost,
   ) {}
 
@@ -49,15 +37,9 @@ export class ServiceLifecycle
     });
   }
 
-  async onModuleDestroy(): Promise<void> {
+  async withdraw(): Promise<void> {
     this.awaitingListen?.unsubscribe();
     await this.directory.session?.withdraw();
-  }
-
-  async beforeApplicationShutdown(): Promise<void> {
-    if (this.directory.session === undefined && this.directory.all.length === 0) return;
-    const drained = from(this.engine.whenIdle());
-    await lastValueFrom(drained.pipe(timeout({ first: LONGEST_DRAIN, with: () => of(undefined) })));
   }
 
   async onApplicationShutdown(): Promise<void> {

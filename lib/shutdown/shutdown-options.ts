@@ -1,4 +1,4 @@
-import type { Duration } from '../options/schema-parts.js';
+import { durationOrZero, section, type Duration } from '../options/schema-parts.js';
 
 export interface ShutdownOptions {
   /** How long the app serves on after health begins to read 503. Default: 0. */
@@ -6,3 +6,5 @@ export interface ShutdownOptions {
   /** How long it then waits for running requests and calls. Default: 10 s. */
   timeout?: Duration;
 }
+
+export const shutdownSchema = section({ delay: durationOrZero, timeout: durationOrZero });

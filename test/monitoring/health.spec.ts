@@ -123,7 +123,7 @@ describe('ResilienceHealthIndicator', () => {
   });
 
   it('reads up where Terminus has no degraded status, as in version 11', async () => {
-    const { app, resilience } = await startContext();
+    const { app, resilience } = await startContext({ imports: [TerminusModule] });
     const indicators = app.get(HealthIndicatorService);
     const session = indicators.check('resilience');
     vi.spyOn(indicators, 'check').mockReturnValue({ up: session.up.bind(session) } as never);

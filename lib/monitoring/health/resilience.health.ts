@@ -1,8 +1,13 @@
 import { Injectable } from '@nestjs/common';
-import { HealthIndicatorService, type HealthIndicatorResult } from '@nestjs/terminus';
+import { ModulesContainer } from '@nestjs/core';
 import { CommandRegistry } from '../../commands/command-registry.js';
 import type { Command } from '../../engine/index.js';
+import { dropsDegraded } from '../../internals/terminus-modules.js';
+import { GracefulShutdown } from '../../shutdown/graceful-shutdown.js';
 import { partitionStates } from '../partition-states.js';
+
+/** @ts-ignore Terminus is optional, and only this form of comment reaches the type declarations. */
+type Result<Key extends string> = import('@nestjs/terminus').HealthIndicatorResult<Key>;
 
 function failsReadiness({ state, forced, plan }: Command): boolean {
   const { critical, circuitBreaker } = plan.options;
@@ -10,17 +15,16 @@ function failsReadiness({ state, forced, plan }: Command): boolean {
   return critical && refuses && state === 'open' && forced === undefined;
 }
 
-/** Reports the circuits to Terminus. Only an open `critical` one reads as down. */
+/** Reports the circuits to Terminus. Only an open `critical` one, or a shutdown, reads as down. */
 @Injectable()
 export class ResilienceHealthIndicator {
   constructor(
     private readonly registry: CommandRegistry,
-    private readonly indicators: HealthIndicatorService,
+    private readonly modules: ModulesContainer,
+    private readonly shutdown: GracefulShutdown,
   ) {}
 
-  check<const Key extends string = 'resilience'>(
-    key: Key = 'resilience' as Key,
-  ): HealthIndicatorResult<Key> {
+  check<const Key extends string = 'resilience'>(key: Key = 'resilience' as Key): Result<Key> {
     const commands = this.registry.all().map(({ command }) => command);
     const open: string[] = [];
     const halfOpen: string[] = [];
@@ -37,10 +41,9 @@ export class ResilienceHealthIndicator {
       ...(troubled.length > 0 && { partitions: Object.fromEntries(troubled) }),
     };
 
-    const indicator = this.indicators.check(key);
-    if (commands.some(failsReadiness)) return indicator.down(details);
-    // Terminus 11 has no degraded status, and drops an entry that claims one.
-    const degraded = open.length + halfOpen.length > 0 && 'degraded' in indicator;
-    return degraded ? indicator.degraded(details) : indicator.up(details);
+    const isDown = this.shutdown.hasBegun || commands.some(failsReadiness);
+    const isDegraded = open.length + halfOpen.length > 0 && !dropsDegraded(this.modules);
+    const status = isDown ? 'down' : isDegraded ? 'degraded' : 'up';
+    return { [key]: { ...details, status } } as unknown as Result<Key>;
   }
 }

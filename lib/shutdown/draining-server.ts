@@ -1,0 +1,92 @@
+import type { IncomingMessage, Server as HttpServer, ServerResponse } from 'node:http';
+import type { ServerHttp2Session } from 'node:http2';
+import { Server, type Socket } from 'node:net';
+import { setImmediate } from 'node:timers/promises';
+import { isEventStream, responseOn } from '../internals/socket-response.js';
+import { DRAINING_HEADER } from '../wire-headers.js';
+
+/** The default length of a listener's backlog. */
+const MOST_QUEUED = 511;
+
+/** A reply that has begun and has no length may never end. */
+function isOpenStream(response: ServerResponse): boolean {
+  const hasNoLength = response.chunkedEncoding || isEventStream(response);
+  return response.headersSent && !response.writableEnded && hasNoLength;
+}
+
+/** Winds down an application's HTTP server. Until then it follows connections, not requests. */
+export class DrainingServer {
+  private readonly sockets = new Set<Socket>();
+  private readonly sessions = new Set<ServerHttp2Session>();
+  private accepted: number = 0;
+  private servesFor: () => number = () => 0;
+
+  constructor(private readonly server: HttpServer) {
+    server.on('connection', (socket: Socket) => this.follow(socket, this.sockets));
+    server.on('secureConnection', (socket: Socket) => this.follow(socket, this.sockets));
+    server.on('session', (session: ServerHttp2Session) => this.follow(session, this.sessions));
+  }
+
+  get hasRunningRequests(): boolean {
+    return this.sessions.size > 0 || this.responses().some((response) => !isOpenStream(response));
+  }
+
+  get hasIdleConnections(): boolean {
+    return this.sockets.size > this.responses().length;
+  }
+
+  /** From now on each reply asks its caller to close the connection, and to go elsewhere. */
+  turnCallersAway(servesFor: () => number): void {
+    this.servesFor = servesFor;
+    for (const response of this.responses()) this.mark(response.req, response);
+    this.server.prependListener('request', this.mark);
+  }
+
+  async stopAccepting(): Promise<void> {
+    if (!this.server.listening) return;
+    // Closing resets the connections that the kernel has queued, and Node takes one for each turn.
+    for (let turn = 0, seen = -1; seen < this.accepted && turn < MOST_QUEUED; turn++) {
+      seen = this.accepted;
+      await setImmediate();
+      await setImmediate();
+    }
+    // The HTTP server's own `close` would also cut idle connections, with requests on their way.
+    Server.prototype.close.call(this.server);
+    for (const session of this.sessions) session.close();
+  }
+
+  closeIdleConnections(): void {
+    // An HTTP/2 server has no such method.
+    this.server.closeIdleConnections?.();
+  }
+
+  /** Their clients connect again by themselves, and Nest would wait for them for ever. */
+  closeEventStreams(): void {
+    for (const response of this.responses().filter(isEventStream)) response.socket?.destroySoon();
+  }
+
+  closeAllConnections(): void {
+    for (const socket of this.sockets) socket.destroy();
+  }
+
+  /** A server that is made to listen again serves as usual. */
+  release(): void {
+    this.server.off('request', this.mark);
+  }
+
+  private readonly mark = (request: IncomingMessage, response: ServerResponse): void => {
+    if (response.headersSent) return;
+    response.setHeader(DRAINING_HEADER, Math.ceil(this.servesFor()));
+    if (request.httpVersionMajor === 1) response.setHeader('connection', 'close');
+  };
+
+  private responses(): ServerResponse[] {
+    return [...this.sockets].flatMap((socket) => responseOn(socket) ?? []);
+  }
+
+  private follow<T extends Socket | ServerHttp2Session>(connection: T, open: Set<T>): void {
+    this.accepted++;
+    open.add(connection);
+    connection.once('close', () => open.delete(connection));
+  }
+}
