@@ -2,13 +2,14 @@
 //
 //   npm run soak [-- <length, such as 45s or 10m> [seed]]
 //
-// The length is the time under load. Starting, resting and stopping add half a minute or more.
+// The length is the time under load. Starting, resting, stopping and the rollouts add a minute or more.
 // The seed fixes every choice of route, fault and option, though not how they interleave.
 import * as answers from './checks/answers.js';
 import type { Check } from './checks/check.js';
 import { checkIsolation } from './checks/isolation.js';
 import { checkHeap, checkSlots, checkSockets, rest } from './checks/leaks.js';
 import { checkRecovery } from './checks/recovery.js';
+import { checkRollout } from './checks/rollout.js';
 import { checkShutdown } from './checks/shutdown.js';
 import { Load } from './load.js';
 import { Random } from './random.js';
@@ -18,6 +19,8 @@ import { startSystem } from './system.js';
 const SHORTEST = 30_000;
 const LONGEST = 3_600_000;
 const SHARES = { warmUp: 0.2, storm: 0.55, isolation: 0.25 };
+/** The default length has 20 restarts in each rollout. */
+const LENGTH_PER_RESTART = 30_000;
 const FAULTS_SHOWN = 5;
 
 function quit(reason: string): never {
@@ -54,6 +57,10 @@ async function* soak(length: number, random: Random): AsyncGenerator<Check> {
   yield await checkShutdown(system, load);
   yield answers.checkWrites(load.results, system);
   yield answers.checkUnhandled(system);
+
+  const restarts = Math.max(3, Math.round(length / LENGTH_PER_RESTART));
+  yield await checkRollout('direct', restarts);
+  yield await checkRollout('behind one TCP address', restarts);
 }
 
 const [lengthText = '10m', seed = '1'] = process.argv.slice(2);
