@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { startCommand, times } from './support.js';
 
@@ -56,6 +57,90 @@ describe('rateLimit', () => {
     times(5, () => call(work));
     await clock.advance('5s');
     expect(new Set(starts).size).toBe(11);
+  });
+
+  it.each([
+    ['all', [0, 1, 2, 3], [0, 300]],
+    ['the first', [0], [0, 300, 600, 900, 1200]],
+    ['those in the middle', [1, 2], [0, 300, 600, 900]],
+  ])('moves the others up when %s of four waiters are cancelled', async (_, cancelled, turns) => {
+    const { call, clock } = await startCommand({
+      timeout: '10s',
+      rateLimit: { limit: 1, per: 300, maxWait: '5s' },
+    });
+    const starts: number[] = [];
+    const work = () => starts.push(clock.now());
+    call(work);
+    const waiters = times(4, () => new AbortController());
+    for (const { signal } of waiters) call(work, { signal });
+    await clock.advance(10);
+    for (const index of cancelled) waiters[index]!.abort();
+    call(work);
+    await clock.advance('5s');
+    expect(starts).toEqual(turns);
+  });
+
+  it('frees the turns of waiters that an open circuit refused', async () => {
+    const { call, clock, command } = await startCommand({
+      timeout: '10s',
+      rateLimit: { limit: 1, per: 300, maxWait: '5s' },
+    });
+    times(5, () => call(ok));
+    command().force('open');
+    await clock.advance(30);
+    command().force(undefined);
+    const next = call(() => clock.now());
+    await clock.advance(270);
+    expect(next.value).toBe(300);
+  });
+
+  it('lets no more through than the limit, whatever is cancelled or stalled', async () => {
+    const step = fc.record({ pause: fc.nat(150), stalls: fc.boolean(), cancels: fc.nat(60) });
+    const property = fc.asyncProperty(
+      fc.integer({ min: 1, max: 3 }),
+      fc.array(step, { minLength: 30, maxLength: 30 }),
+      async (limit, steps) => {
+        const { call, clock } = await startCommand({
+          timeout: '1m',
+          rateLimit: { limit, per: 300 * limit, maxWait: '30s' },
+        });
+        const starts: number[] = [];
+        const controllers = steps.map(() => new AbortController());
+        for (const [index, { pause, stalls, cancels }] of steps.entries()) {
+          call(() => starts.push(clock.now()), { signal: controllers[index]!.signal });
+          if (cancels <= index) controllers[cancels]!.abort();
+          if (stalls) clock.stall(pause * 5);
+          else await clock.advance(pause);
+        }
+        await clock.advance('20s');
+        const excess = starts.flatMap((from, first) =>
+          starts.slice(first).map((to, later) => later + 1 - limit - (to - from) / 300),
+        );
+        expect(Math.max(...excess)).toBeLessThan(1e-6);
+      },
+    );
+    await fc.assert(property, { seed: 10, numRuns: 20 });
+  });
+
+  it('does not give back a turn that the refill has since replaced', async () => {
+    const { call, clock, taking } = await startCommand({
+      timeout: '10s',
+      partitionBy: () => 'one',
+      rateLimit: { limit: 1, per: 300 },
+      bulkhead: { maxConcurrent: 1 },
+    });
+    call(taking(5000));
+    await clock.advance(300);
+    const queued = new AbortController();
+    call(ok, { signal: queued.signal });
+    await clock.advance(300);
+    const elsewhere = { partitionBy: () => 'other' };
+    const first = call(ok, elsewhere);
+    queued.abort();
+    const second = call(ok, elsewhere);
+    await clock.advance(0);
+    expect(first.value).toBe('ok');
+    expect(second.error).toMatchObject({ code: 'RATE_LIMITED' });
   });
 
   it('spends no quota on calls that never run', async () => {
