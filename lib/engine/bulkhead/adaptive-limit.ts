@@ -14,22 +14,22 @@ const TIMEOUT_PENALTY = 1.2;
 const TOLERANCE = Math.log(1.15);
 /** How fast the unloaded latency follows a dependency that slows while nothing is held back. */
 const DRIFT = 0.1;
-/** Deep enough to show whether latency follows the load. */
-const TRIAL_CUT = 0.7;
-const MILDEST_CUT = 0.85;
+/** Lowers the limit far enough to show whether latency follows the load. */
+const TRIAL_FACTOR = 0.7;
+const MILDEST_FACTOR = 0.85;
 /** The deepest and the mildest factor once latency is known to follow the load, and for timeouts. */
-const FURTHER_CUTS: Range = [0.3, MILDEST_CUT];
-const TIMEOUT_CUTS: Range = [0.1, 0.3];
+const FURTHER_FACTORS: Range = [0.3, MILDEST_FACTOR];
+const TIMEOUT_FACTORS: Range = [0.1, 0.3];
 /** Latency follows the load if it falls by at least this share of the fall in load. */
 const RESPONSE = 0.3;
-/** After a cut, growth starts at this share of the limit, and doubles with each healthy window. */
+/** After a decrease, growth starts at this share of the limit, and doubles with each healthy window. */
 const FIRST_GROWTH = 0.03;
 const GROWTH_AFTER_TIMEOUTS = 0.25;
 /** A limit that is far above the load would let a sudden overload in whole. */
 const HEADROOM = 4;
 /** After growth by this factor, calls that began before it would hide its effect. */
-const LEAP = 1.1;
-/** Below this load, a limit that is not full is not cut for latency alone. */
+const LARGE_INCREASE = 1.1;
+/** Below this load, a limit that is not full is not lowered for latency alone. */
 const LIGHT_LOAD = 32;
 /** Nor for a smaller excess than this, which harms nobody. */
 const PRESSING_EXCESS = Math.log(1.4);
@@ -45,10 +45,10 @@ function clamp(value: number, [least, most]: Range): number {
   return Math.max(least, Math.min(most, value));
 }
 
-/** A leap that made things worse is taken back whole. */
-function firstCuts({ grewFrom, load }: LatencyWindow): Range {
+/** A large increase that made things worse is taken back whole. */
+function firstFactors({ grewFrom, load }: LatencyWindow): Range {
   const back = grewFrom === undefined ? 1 : Math.min(1, grewFrom / load);
-  return [back * TRIAL_CUT, Math.min(back, MILDEST_CUT)];
+  return [back * TRIAL_FACTOR, Math.min(back, MILDEST_FACTOR)];
 }
 
 interface Experiment {
@@ -58,9 +58,9 @@ interface Experiment {
 }
 
 /**
- * Finds how much a dependency can take. It starts low and doubles until latency or timeouts give a
- * reason not to. Each cut for latency is an experiment: if latency does not fall with the load, the
- * dependency is merely slower than it was, and the cut is undone.
+ * The limit of `adaptive: true`: the most load at which a dependency is no slower. It starts low and
+ * doubles until latency or timeouts give a reason not to. Each decrease for latency is an experiment:
+ * if latency does not fall with the load, the dependency is merely slower, and the decrease is undone.
  */
 export class AdaptiveLimit {
   private estimate: number = START;
@@ -72,9 +72,9 @@ export class AdaptiveLimit {
   private growth: number = 1;
   private wasSlow: boolean = false;
   private untilProbe: number = FIRST_PROBE;
-  private cutAt: number = -Infinity;
-  /** Results to skip after a cut or a leap, one for each call that was running under the old limit. */
-  private leftovers: number = 0;
+  private loweredAt: number = -Infinity;
+  /** Results to skip after a decrease or a large increase, one for each call that was running under the old limit. */
+  private resultsToSkip: number = 0;
   private reachedAt: number = -Infinity;
   private newestSuccessBeganAt: number = -Infinity;
 
@@ -88,7 +88,7 @@ export class AdaptiveLimit {
 
   /** Nothing but caution holds the limit down. */
   get isUntested(): boolean {
-    return this.cutAt === -Infinity;
+    return this.loweredAt === -Infinity;
   }
 
   /** Lifts an untested limit, unless a call that began since then has succeeded. */
@@ -103,17 +103,17 @@ export class AdaptiveLimit {
   }
 
   recordTimeout(startedAt: number, now: number, inFlight: number): void {
-    const isNews = startedAt >= this.cutAt;
+    const isNews = startedAt >= this.loweredAt;
     // Whatever began before this call has had its time too.
-    if (isNews) this.leftovers = 0;
+    if (isNews) this.resultsToSkip = 0;
     if (!this.skips(inFlight))
       this.record((now - startedAt) * TIMEOUT_PENALTY, now, inFlight, isNews);
   }
 
-  /** Leftovers that failed or were cancelled never report, but they no longer count as in flight. */
+  /** Calls that failed or were cancelled never report, but they no longer count as in flight. */
   private skips(inFlight: number): boolean {
-    this.leftovers = Math.min(this.leftovers, inFlight) - 1;
-    return this.leftovers >= 0;
+    this.resultsToSkip = Math.min(this.resultsToSkip, inFlight) - 1;
+    return this.resultsToSkip >= 0;
   }
 
   private record(duration: number, now: number, inFlight: number, timedOut: boolean): void {
@@ -128,24 +128,24 @@ export class AdaptiveLimit {
     this.first = undefined;
     if (beforeRise === undefined && !window.mostlyTimedOut) {
       const factor = this.judge(window, inFlight);
-      if (factor !== undefined) this.cut(window, factor, now, inFlight);
+      if (factor !== undefined) this.lower(window, factor, now, inFlight);
       return;
     }
-    // The overload is plain, so this cut is no experiment.
+    // The overload is plain, so this decrease is no experiment.
     this.unloaded = beforeRise ?? this.unloaded;
-    const cuts = window.mostlyTimedOut ? TIMEOUT_CUTS : FURTHER_CUTS;
+    const factors = window.mostlyTimedOut ? TIMEOUT_FACTORS : FURTHER_FACTORS;
     this.untilProbe = FIRST_PROBE;
-    this.cut(window, clamp(Math.exp(this.unloaded - window.latency), cuts), now, inFlight);
+    this.lower(window, clamp(Math.exp(this.unloaded - window.latency), factors), now, inFlight);
     this.experiment = undefined;
     if (window.mostlyTimedOut) this.growth = Math.max(this.growth, GROWTH_AFTER_TIMEOUTS);
   }
 
-  private cut(window: LatencyWindow, factor: number, now: number, inFlight: number): void {
+  private lower(window: LatencyWindow, factor: number, now: number, inFlight: number): void {
     this.experiment ??= { before: window, estimate: this.estimate, growth: this.growth };
     this.estimate = Math.max(FLOOR, Math.min(this.estimate, window.load) * factor);
     this.growth = FIRST_GROWTH;
-    this.leftovers = inFlight - 1;
-    this.cutAt = this.reachedAt = now;
+    this.resultsToSkip = inFlight - 1;
+    this.loweredAt = this.reachedAt = now;
     if (this.estimate > FLOOR || window.timeouts === 0) return;
     // Timeouts at the floor are an outage, not overload: traffic should return quickly after it.
     this.experiment = undefined;
@@ -161,17 +161,17 @@ export class AdaptiveLimit {
     return isPlain || error <= PRECISION || samples >= MAX_SAMPLES;
   }
 
-  /** Returns the factor by which to cut the limit, if it should fall. */
+  /** Returns the factor by which to lower the limit, if it should fall. */
   private judge(window: LatencyWindow, inFlight: number): number | undefined {
     const { latency, error, load } = window;
     const { experiment, wasSlow } = this;
     const excess = latency - error - this.unloaded - TOLERANCE;
     const isLow = latency < this.unloaded;
     const isFull = load >= Math.floor(this.estimate) * 0.9;
-    // The dependency is still changing, so the cut proves nothing yet.
+    // The dependency is still changing, so the decrease proves nothing yet.
     if (experiment && excess > 0 && latency - error - experiment.before.latency > TOLERANCE) {
       experiment.before = window;
-      return TRIAL_CUT;
+      return TRIAL_FACTOR;
     }
     const follows = experiment && this.latencyFollowed(experiment.before, window);
     this.wasSlow = excess > PRESSING_EXCESS;
@@ -189,16 +189,16 @@ export class AdaptiveLimit {
     // One slow window may be a pause of our own, or the tail of a burst that is already over.
     const isPressed = wasSlow && inFlight >= Math.max(LIGHT_LOAD, load * 0.75);
     if (excess > 0 && (isFull || isPressed))
-      return clamp(Math.exp(-excess), follows ? FURTHER_CUTS : firstCuts(window));
+      return clamp(Math.exp(-excess), follows ? FURTHER_FACTORS : firstFactors(window));
     this.experiment = undefined;
     if (!isFull) this.unloaded += Math.max(0, latency + error - this.unloaded) * DRIFT;
     if (excess > 0) return undefined;
-    // Latency that held through such a leap was not measured under load.
-    if (load * TRIAL_CUT > (window.grewFrom ?? Infinity)) this.untilProbe = PROBE_INTERVAL;
+    // Latency that held through so large an increase was not measured under load.
+    if (load * TRIAL_FACTOR > (window.grewFrom ?? Infinity)) this.untilProbe = PROBE_INTERVAL;
     if (isFull) this.untilProbe -= window.timeouts > 0 ? PROBE_INTERVAL / 4 : 1;
     if (isFull && ((follows && isLow) || this.untilProbe <= 0)) {
       this.untilProbe = PROBE_INTERVAL;
-      return TRIAL_CUT;
+      return TRIAL_FACTOR;
     }
     this.grow(load, inFlight);
     return undefined;
@@ -209,15 +209,15 @@ export class AdaptiveLimit {
     const grown = before + Math.max(0.5, before * this.growth);
     this.estimate = clamp(grown, [before, Math.max(START, load * HEADROOM)]);
     this.growth = Math.min(1, this.growth * 2);
-    if (inFlight + 1 <= before || this.estimate <= before * LEAP) return;
+    if (inFlight + 1 <= before || this.estimate <= before * LARGE_INCREASE) return;
     this.window.grewFrom = inFlight;
-    this.leftovers = inFlight - 1;
+    this.resultsToSkip = inFlight - 1;
   }
 
   /** Undefined until the load has fallen enough to tell. */
   private latencyFollowed(before: LatencyWindow, after: LatencyWindow): boolean | undefined {
-    const relief = Math.log(before.loadFelt / after.load);
-    if (relief < -Math.log(TRIAL_CUT) * 0.75 && this.estimate > FLOOR) return undefined;
+    const relief = Math.log(before.loadMet / after.load);
+    if (relief < -Math.log(TRIAL_FACTOR) * 0.75 && this.estimate > FLOOR) return undefined;
     return (
       before.latency - after.latency >
       RESPONSE * Math.max(0, relief) + Math.hypot(before.error, after.error)
@@ -227,7 +227,7 @@ export class AdaptiveLimit {
   private forget(now: number): void {
     this.estimate = Math.max(this.estimate, START);
     this.growth = 1;
-    this.cutAt = -Infinity;
+    this.loweredAt = -Infinity;
     this.experiment = undefined;
     this.reachedAt = now;
   }

@@ -3,8 +3,8 @@ const MIN_SAMPLES = 10;
 const RESOLUTION = 5;
 /** The spread of earlier windows counts as this many samples: ten equal ones may be luck. */
 const PRIOR_WEIGHT = 30;
-/** The first calls after a leap meet about this multiple of the load before it. */
-const FELT_AFTER_LEAP = 1.3;
+/** The first calls after a large increase meet about this multiple of the load before it. */
+const LOAD_AFTER_INCREASE = 1.3;
 
 export function latencyOf(duration: number): number {
   return Math.log(Math.max(RESOLUTION, duration));
@@ -17,7 +17,7 @@ export function latencyOf(duration: number): number {
 export class LatencyWindow {
   samples: number = 0;
   timeouts: number = 0;
-  /** The load before the limit leapt, if it just has. Those calls' results were skipped. */
+  /** The load before the limit rose sharply, if it just has. Those calls' results were skipped. */
   grewFrom: number | undefined = undefined;
   /** Calls in flight when the first result came. */
   private loadAtStart: number = 0;
@@ -42,8 +42,8 @@ export class LatencyWindow {
   }
 
   /** The load that `latency` stands for. While load rises, the calls that end met less of it. */
-  get loadFelt(): number {
-    return Math.min(this.load, this.loadAtStart, (this.grewFrom ?? Infinity) * FELT_AFTER_LEAP);
+  get loadMet(): number {
+    return Math.min(this.load, this.loadAtStart, (this.grewFrom ?? Infinity) * LOAD_AFTER_INCREASE);
   }
 
   /** Fast calls end first, so it takes as many results as there were calls in flight. */
