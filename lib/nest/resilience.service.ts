@@ -11,14 +11,15 @@ import {
   Operation,
   type ResilienceEvent,
 } from '../engine/index.js';
+import { FetchFactory, type FetchOptions } from './fetch-factory.js';
+import { InboundLoad, type InboundStats } from './inbound/inbound-load.js';
 import { asPromise } from './observables/as-promise.js';
 import { callAsObservable } from './observables/call-as-observable.js';
 import { forgiving } from './observables/forgiving.js';
 import type { Answer, ResilientCommand, RunOptions } from './resilient-command.js';
-import { commandFor, overridesFor } from './run-target.js';
+import { commandFor, overridesFor, recoveryFor, type Recovery } from './run-target.js';
 
 type Work = (call: CallContext) => unknown;
-type Recovery = (error: Error) => unknown;
 type AnyCommand = ResilientCommand<unknown>;
 
 // The work is a call's only argument, so a request cache without `keyBy` compares it.
@@ -35,7 +36,11 @@ export class ResilienceService implements OnApplicationShutdown {
   readonly events$: Observable<ResilienceEvent>;
   private readonly closed = new ReplaySubject<void>(1);
 
-  constructor(private readonly registry: CommandRegistry) {
+  constructor(
+    private readonly registry: CommandRegistry,
+    private readonly fetches: FetchFactory,
+    private readonly inboundLoad: InboundLoad,
+  ) {
     const { engine } = registry;
     const events = new Observable<ResilienceEvent>((subscriber) =>
       engine.events.listen((event) => subscriber.next(event)),
@@ -70,6 +75,16 @@ export class ResilienceService implements OnApplicationShutdown {
       const operation = commandOperation(managed, command, observeCommand, (result) => result);
       return callAsObservable(managed.command, operation, undefined, [command]) as Observable<T>;
     });
+  }
+
+  /** A standard `fetch` whose requests are protected calls. Named services are balanced. */
+  createFetch(options: FetchOptions): typeof fetch {
+    return this.fetches.create(options);
+  }
+
+  /** How busy the process is, and what `inbound.shed` has served and refused. */
+  inboundStats(): InboundStats {
+    return this.inboundLoad.stats();
   }
 
   /** Throws if there is no such command. */
@@ -119,8 +134,7 @@ function operationOf(
   cacheSpace: string,
   convert: Convert,
 ): Operation {
-  const keyed = managed.declared.keyed.fallback as Recovery | string | false | undefined;
-  const recovery = keyed === undefined || typeof keyed === 'string' ? given : keyed;
+  const recovery = recoveryFor(managed, given);
   return new Operation({
     invoke,
     fallback: recovery ? (_receiver, _args, error) => convert(recovery(error as Error)) : undefined,

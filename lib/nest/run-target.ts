@@ -9,7 +9,6 @@ import { DEFAULT_TIMEOUT } from '../options/resolve-options.js';
 import { callback, isTimerDelay, mustBe, name, orOff, section } from '../options/schema-parts.js';
 import type { RunOptions } from './resilient-command.js';
 
-const SOURCE_NAME = 'run';
 const perCall = {
   timeout,
   fallback: orOff(callback()),
@@ -20,19 +19,18 @@ const runSchema = section({ ...policyEntries, ...perCall, key: name, group: name
 
 type Options = Partial<RunOptions<unknown>>;
 
-function sourceName(key: string): string {
-  return `${SOURCE_NAME}("${key}")`;
-}
+export type Recovery = (error: Error) => unknown;
 
-/** The command for a `run` or a command object. The first use of a key fixes its settings. */
+/** The command for a `run`, a command object or a `fetch`. The first use of a key fixes its settings. */
 export function commandFor(
   registry: CommandRegistry,
   key: string,
   options: Options,
+  method: string = 'run',
 ): ManagedCommand {
   const known = registry.find(key);
   if (known !== undefined) return known;
-  const where = sourceName(parseOrThrow(`${SOURCE_NAME}() key`, name, key));
+  const where = `${method}("${parseOrThrow(`${method}() key`, name, key)}")`;
   const { signal: _, fallback: __, ...layer } = parseOrThrow(where, runSchema, options);
   const own = flatten(layer);
   const managed = registry.declareOrThrow(key, {
@@ -47,6 +45,15 @@ export function commandFor(
   return managed;
 }
 
+/** A fallback in the module's `commands` outranks the call's own. */
+export function recoveryFor(
+  managed: ManagedCommand,
+  given: Recovery | false | undefined,
+): Recovery | undefined {
+  const keyed = managed.declared.keyed.fallback as Recovery | string | false | undefined;
+  return (keyed === undefined || typeof keyed === 'string' ? given : keyed) || undefined;
+}
+
 /** Key functions come from each call too, since they usually close over that call's values. */
 export function overridesFor(managed: ManagedCommand, options: Options): CallOverrides {
   const { fallback, signal, cache, partitionBy } = options;
@@ -56,7 +63,7 @@ export function overridesFor(managed: ManagedCommand, options: Options): CallOve
     (fallback === undefined || typeof fallback === 'function') &&
     (signal === undefined || signal instanceof AbortSignal);
   if (!isPlain)
-    limit = parseOrThrow(sourceName(managed.key), perCallSchema, {
+    limit = parseOrThrow(`run("${managed.key}")`, perCallSchema, {
       timeout: limit,
       fallback,
       signal,

@@ -8,6 +8,7 @@ import { DnsLookup } from './dns-lookup.js';
 import type { InstanceSource } from './instance-source.js';
 import { addressOf, type Address } from './instance.js';
 import { servicesSchema, type ServiceSettings } from './service-schema.js';
+import { ServiceStubs } from './service-stubs.js';
 import { Service, type ServiceStatus } from './service.js';
 
 const HOW_TO_PLACE = 'give it urls or dns in services, a url on its client, or set discovery';
@@ -17,7 +18,7 @@ const HOW_TO_PLACE = 'give it urls or dns in services, a url on its client, or s
 export class ServiceDirectory {
   readonly session: DiscoverySession | undefined;
   readonly all: Service[] = [];
-  private readonly configured = new Map<string, { name: string; settings: ServiceSettings }>();
+  readonly configured = new Map<string, { name: string; settings: ServiceSettings }>();
   private readonly byName = new Map<string, Service>();
   private readonly byFixedUrl = new Map<string, Service>();
   /** When the options cannot be read, a service that seems to be missing may not be. */
@@ -27,6 +28,7 @@ export class ServiceDirectory {
     private readonly engine: Engine,
     { unchecked: { services, discovery } }: ModuleSettings,
     mistakes: Mistakes,
+    private readonly stubs: ServiceStubs,
   ) {
     const parsed = mistakes.parse('ResilienceModule', servicesSchema, { services, discovery });
     this.isComplete = parsed !== undefined;
@@ -39,6 +41,8 @@ export class ServiceDirectory {
       if (this.configured.has(name.toLowerCase())) mistake('is there twice, in different cases');
       this.configured.set(name.toLowerCase(), { name, settings });
     }
+    for (const name of stubs.keys())
+      if (!this.configured.has(name)) this.configured.set(name, { name, settings: {} });
   }
 
   /** Each service with its instances, as they are now. */
@@ -50,6 +54,11 @@ export class ServiceDirectory {
     return this.byName.get(host.toLowerCase());
   }
 
+  /** What answers for the service in a test, if anything does. */
+  stubFor(name: string): ReturnType<ServiceStubs['get']> {
+    return this.stubs.get(name.toLowerCase());
+  }
+
   /** Whether sending straight to this URL would ask DNS for a service's name. */
   namesService({ hostname, origin }: URL): boolean {
     return this.find(hostname)?.hasInstanceAt(origin) === false;
@@ -58,6 +67,7 @@ export class ServiceDirectory {
   /** The service at a client's fixed URL. It answers to the name too, if nothing else places it. */
   declareAt(name: string, url: string): Service {
     const id = name.toLowerCase();
+    if (this.stubs.has(id)) return this.find(name) ?? this.addNamed(name, this.sourceOf(name)!);
     const settings = this.configured.get(id)?.settings ?? {};
     const service = this.byFixedUrl.get(`${id} ${url}`) ?? this.add(name, [addressOf(url)]);
     this.byFixedUrl.set(`${id} ${url}`, service);
@@ -107,6 +117,7 @@ export class ServiceDirectory {
   private sourceOf(name: string): InstanceSource | Address[] | undefined {
     const { urls, dns, dnsServers, tls } = this.configured.get(name.toLowerCase())?.settings ?? {};
     const { session } = this;
+    if (this.stubFor(name)) return [{ origin: `http://${name.toLowerCase()}`, basePath: '' }];
     if (urls) return urls.map(addressOf);
     if (dns) return new DnsLookup(dns, dnsServers, tls !== undefined);
     return (

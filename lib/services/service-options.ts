@@ -2,6 +2,7 @@ import type { SecureVersion } from 'node:tls';
 import type { SharedCommandOptions } from '../options/command-options.js';
 import type { Duration, Numeric } from '../options/schema-parts.js';
 import type { Discovery } from './discovery.js';
+import type { TransportOptions } from './transport-options.js';
 
 /** A header whose value is `undefined` or `null` is left out. */
 export type HeaderValues = Record<string, string | number | boolean | string[] | null | undefined>;
@@ -32,7 +33,7 @@ export interface TlsOptions {
 }
 
 /** Where a service is and how to talk to it. Its command options apply to its clients' methods. */
-export interface ServiceOptions extends SharedCommandOptions {
+export interface ServiceOptions extends SharedCommandOptions, TransportOptions {
   /** The base URL of each instance. Default: ask `dns`, or else the module's `discovery`. */
   urls?: readonly string[];
   /** The name of an SRV record, or `host:port` for A and AAAA records. Default: none. */
@@ -47,12 +48,12 @@ export interface ServiceOptions extends SharedCommandOptions {
   headers?: HeaderSource;
   /** For `https` instances. With `dns`, it also selects `https`. Default: Node's own. */
   tls?: TlsOptions;
-  /** The largest reply that a client accepts, in bytes after decompression. Default: 64 MB. */
-  maxResponseSize?: Numeric;
+  /** Connections are renewed at about this age, so that new pods get their share. Default: 60 s. */
+  maxConnectionAge?: Duration | false;
 }
 
 export interface ServicesOptions {
-  /** The services that clients and `HttpService` reach by name. Default: none. */
+  /** The services that clients, `createFetch` and `HttpService` reach by name. Default: none. */
   services?: Record<string, ServiceOptions>;
   /** The registry to ask for services that have neither `urls` nor `dns`. Default: none. */
   discovery?: Discovery;

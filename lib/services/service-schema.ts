@@ -3,11 +3,21 @@ import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { createSecureContext } from 'node:tls';
 import * as v from 'valibot';
 import { sharedEntries } from '../options/command-schema.js';
-import { byName, count, duration, flag, name, oneOf, section } from '../options/schema-parts.js';
+import {
+  byName,
+  count,
+  duration,
+  flag,
+  name,
+  oneOf,
+  orOff,
+  section,
+} from '../options/schema-parts.js';
 import type { Discovery } from './discovery.js';
 import { parseDnsName } from './dns-lookup.js';
 import { addressOf, BASE_URL } from './instance.js';
 import type { HeaderSource, TlsOptions } from './service-options.js';
+import { transportEntries } from './transport-options.js';
 
 /** Passes what `use` takes without throwing. The message never quotes it: it may be a secret. */
 function acceptedBy<T>(use: (input: T) => unknown, message: string): v.GenericSchema<unknown, T> {
@@ -52,10 +62,11 @@ const tls: v.GenericSchema<unknown, TlsOptions> = v.pipe(
 
 const service = section({
   ...sharedEntries,
+  ...transportEntries,
   urls: v.array(baseUrl, 'must be a list of URLs'),
   dns: acceptedBy<string>(
     (input) => parseDnsName(input) !== undefined,
-    'must be an SRV name such as "_http._tcp.users.example", or "host:port"',
+    'must be "host:port", or the name of an SRV record such as "_http._tcp.users.example"',
   ),
   dnsServers: acceptedBy<string[]>((servers) => {
     new Resolver().setServers(servers);
@@ -65,7 +76,7 @@ const service = section({
   failover: count(0),
   headers: headerSource,
   tls,
-  maxResponseSize: count(1),
+  maxConnectionAge: orOff(duration),
 });
 
 export const servicesSchema = section({

@@ -73,7 +73,7 @@ function hasMethod(input: unknown, method: string): boolean {
 function provided<T, Method extends keyof T & string>(
   method: Method,
 ): v.GenericSchema<unknown, Provided<T, Method>> {
-  return v.custom(
+  return v.custom<Provided<T, Method>>(
     (input) => typeof input === 'function' || hasMethod(input, method),
     mustBe(`a function, or a provider's class or an object with ${method}()`),
   );

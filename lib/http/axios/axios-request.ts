@@ -1,121 +1,102 @@
-import type { AxiosAdapter, AxiosError, AxiosResponse, InternalAxiosRequestConfig } from 'axios';
-import type { Agent } from 'node:https';
-import { Stream, type Readable } from 'node:stream';
-import type { Attempt } from '../../engine/index.js';
-import type { BalancedRequest, Delivery, Ending } from '../../services/balance.js';
+import type { AxiosResponse, InternalAxiosRequestConfig } from 'axios';
+import { ConnectionWatch } from '../../internals/connection-watch.js';
+import { balance, connectTimeout } from '../../services/balance.js';
+import type { BalancedRequest } from '../../services/balanced-request.js';
 import { urlOf, type Address } from '../../services/instance.js';
-import type { Service } from '../../services/service.js';
-import { DEADLINE_HEADER } from '../../wire-headers.js';
-import { headersFor, type RequestHeaders } from '../request-headers.js';
-import { ConnectionWatch } from './connection-watch.js';
+import type { ClientRequest } from '../../services/transport-options.js';
+import { headersFor } from '../request-headers.js';
+import type { Sending } from '../transport/sending.js';
+import { agentOptionFor, closeIdleSockets, usersAgentFor, type Agents } from './agents.js';
+import { configWith, isStream, type AxiosCall } from './axios-call.js';
+import { replyOf, type AxiosReply } from './axios-reply.js';
 
-const RESETS = ['ECONNRESET', 'EPIPE'];
-
-export interface AxiosDelivery extends Delivery {
-  /** Returns or throws what axios's own adapter did. */
-  unwrap(): AxiosResponse;
-}
-
-export interface AxiosRequestParts {
-  readonly service: Service;
-  readonly config: InternalAxiosRequestConfig;
-  readonly adapter: AxiosAdapter;
-  /** What follows the service's name in the URL. */
-  readonly path: string;
-  /** The service's. The request's own outrank them. */
-  readonly headers: RequestHeaders;
-  readonly httpsAgent: Agent | undefined;
-  readonly deadline: number;
-  readonly isIdempotent: () => boolean;
-}
-
-function endingOf(error: Partial<AxiosError>, redirected: boolean): Ending {
-  const { response, config, code = '' } = error;
-  if (code === 'ERR_CANCELED' || !error.isAxiosError) return 'withdrawn';
-  if (response !== undefined) {
-    // With a status that the caller accepts, the error can only be the body's.
-    const accepted = config?.validateStatus?.(response.status) ?? true;
-    return accepted ? 'reset' : response.status;
-  }
-  const { syscall } = (error.cause ?? {}) as { syscall?: string };
-  if (code === 'ECONNREFUSED' || syscall === 'connect' || syscall === 'getaddrinfo')
-    return redirected ? 'withdrawn' : 'unsent';
-  if (RESETS.includes(code)) return 'reset';
-  // These are axios's own refusals: of an option, a size or a chain of redirects.
-  return /^ERR_(BAD|FR|INVALID|NOT)_/.test(code) ? 'withdrawn' : 'failed';
-}
-
-/** One `HttpService` request to a named service. */
-export class AxiosRequest implements BalancedRequest<AxiosDelivery> {
-  private redirected: boolean = false;
+/** One `HttpService` request to a named service, carried by the user's own adapter. */
+export class AxiosRequest implements BalancedRequest<AxiosReply> {
   private connection: ConnectionWatch | undefined = undefined;
 
   constructor(
-    readonly attempt: Attempt | undefined,
-    private readonly parts: AxiosRequestParts,
+    private readonly call: AxiosCall,
+    private readonly request: ClientRequest,
+    private readonly sending: Sending,
+    private readonly agents: Agents,
   ) {}
 
-  resendable(): 'always' | 'unsent' | 'never' {
-    const data: unknown = this.parts.config.data;
-    if (data instanceof Stream || data instanceof ReadableStream) return 'never';
-    return this.parts.isIdempotent() ? 'always' : 'unsent';
+  get attempt(): Sending['attempt'] {
+    return this.sending.attempt;
   }
 
-  async sendTo(address: Address, now: number, mayMoveOn: boolean): Promise<AxiosDelivery> {
-    const { adapter, config } = this.parts;
-    // The caller and its interceptors see the request that they made, and can send it again.
-    const delivery = (
-      ending: Ending,
-      response: AxiosResponse | undefined,
-      unwrap: () => AxiosResponse,
-    ): AxiosDelivery => {
-      if (response !== undefined) response.config = config;
-      const discard = (): void => void (response?.data as Partial<Readable> | null)?.destroy?.();
-      return { ending, discard, unwrap };
-    };
+  get operation(): string {
+    return this.sending.operation;
+  }
+
+  async send(): Promise<AxiosReply> {
+    const { call, request, sending } = this;
+    const settleClaim = sending.claim(request.method, isStream(request.body));
     try {
+      return await balance(call.service, this);
+    } finally {
+      settleClaim?.();
+    }
+  }
+
+  resendable(): 'always' | 'unsent' | 'never' {
+    return this.sending.resendable();
+  }
+
+  async sendTo(
+    address: Address,
+    now: number,
+    mayMoveOn: boolean,
+    newConnection: boolean = false,
+  ): Promise<AxiosReply> {
+    const { call, sending } = this;
+    const { service, config } = call;
+    const usersAgent = usersAgentFor(service, address, config);
+    const pools = this.agents.poolsOf(service);
+    const generation = usersAgent ? undefined : pools.get(address, now, newConnection);
+    if (usersAgent && newConnection) closeIdleSockets(usersAgent, new URL(address.origin).hostname);
+
+    const send = (): Promise<AxiosResponse> => {
       // The request may have been given up while the service was looked up.
       config.cancelToken?.throwIfRequested();
       if (config.signal?.aborted) throw (config.signal as AbortSignal).reason;
       const addressed = this.configFor(address, now);
+      if (generation) addressed[agentOptionFor(address)] = generation.pool;
       this.connection = mayMoveOn ? new ConnectionWatch(addressed) : undefined;
-      const response = await adapter(addressed);
-      return delivery(response.status, response, () => response);
-    } catch (thrown) {
-      const error = (thrown ?? {}) as Partial<AxiosError>;
-      if (error.isAxiosError) error.config = config;
-      return delivery(endingOf(error, this.redirected), error.response, () => {
-        throw thrown;
-      });
-    }
+      // Axios begins to read a stream before it has a connection.
+      sending.streamUsed ||= isStream(addressed.data);
+      return call.adapter(addressed);
+    };
+    sending.redirectedTo = undefined;
+    const reply = await replyOf(send, config, sending);
+    if (generation) pools.noteReply(generation, reply.draining !== undefined);
+    sending.arrived ||= reply.ending !== 'unsent' && !reply.shed;
+    sending.shed = reply.shed;
+    return reply;
   }
 
   stopConnecting(): void {
-    this.connection?.stopConnecting();
+    this.connection?.stopConnecting(connectTimeout());
   }
 
   private configFor(address: Address, now: number): InternalAxiosRequestConfig {
-    const { service, config, path, httpsAgent, deadline } = this.parts;
-    const timeLeft = Math.min(deadline - now, config.timeout || Infinity);
-    const added = headersFor(address, this.parts.headers, timeLeft);
-    const headers = config.headers.concat();
-    for (const [name, value] of Object.entries(added))
-      headers.set(name, value, name === DEADLINE_HEADER);
-    return {
-      ...config,
-      baseURL: undefined,
-      url: urlOf(address) + path,
-      headers,
-      httpsAgent: httpsAgent ?? config.httpsAgent,
-      beforeRedirect: (options, ...details) => {
-        this.redirected = true;
-        if (!service.hasInstanceAt(new URL(options.href as string).origin)) {
-          const sent = options.headers as Record<string, unknown>;
-          for (const name of Object.keys(sent)) if (name.toLowerCase() in added) delete sent[name];
-          if (httpsAgent) options.agents = { http: config.httpAgent, https: config.httpsAgent };
-        }
-        config.beforeRedirect?.(options, ...details);
-      },
+    const { call, request, sending } = this;
+    const { service, config, ownHeaders } = call;
+    const headers = headersFor(address, request.headers, sending.timeLeft(now));
+    const addressed = configWith(call, { ...request, headers }, urlOf(address));
+    addressed.beforeRedirect = (options, ...details) => {
+      sending.redirectedTo = options.href as string;
+      if (!service.hasInstanceAt(new URL(sending.redirectedTo).origin)) {
+        // Another host gets nothing that the service's options or its layers added.
+        const sent = options.headers as Record<string, unknown>;
+        for (const name of Object.keys(sent))
+          if (headers[name.toLowerCase()] !== ownHeaders[name.toLowerCase()]) delete sent[name];
+        const agents = options.agents as Record<string, unknown>;
+        if (agents.http === addressed.httpAgent) agents.http = config.httpAgent;
+        if (agents.https === addressed.httpsAgent) agents.https = config.httpsAgent;
+      }
+      config.beforeRedirect?.(options, ...details);
     };
+    return addressed;
   }
 }

@@ -1,15 +1,25 @@
-import { HttpService } from '@nestjs/axios';
 import { Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
 import { LazyModuleLoader, ModulesContainer } from '@nestjs/core';
-import type { AxiosInstance, AxiosRequestConfig, AxiosResponse } from 'axios';
-import { scopes } from '../../engine/index.js';
-import { facadeOf, type Send } from './axios-facade.js';
+import type { AxiosInstance, AxiosRequestConfig, AxiosStatic } from 'axios';
+import { currentScope, type Scope } from '../../engine/index.js';
+import {
+  axiosOf,
+  httpServiceClassOf,
+  isHttpServiceClass,
+  replaceAxios,
+  type HttpServiceLike,
+} from '../../internals/http-service.js';
+import { providerInstances, replaceProviderClasses } from '../../internals/provider-classes.js';
+import { isHttpHealthIndicator, withHookedHttpService } from '../../internals/terminus-http.js';
+import { facadeOf } from './axios-facade.js';
 import { tieRequest } from './tie-request.js';
 
-/** Gives the config that makes a request reach named services. */
+/** Gives the config that makes a request reach named services, and keeps a write from being repeated. */
 export type Router = (
   config: AxiosRequestConfig | undefined,
-  axios: AxiosInstance,
+  instance: AxiosInstance,
+  axios: AxiosStatic,
+  scope: Scope | undefined,
 ) => AxiosRequestConfig | undefined;
 
 /** An `HttpService` that is given as a value can be in several applications. */
@@ -28,18 +38,17 @@ export class HttpServiceHook implements OnModuleInit, OnApplicationShutdown {
     private readonly modules: ModulesContainer,
     lazyModules: LazyModuleLoader,
   ) {
-    const attach = (service: HttpService): void => this.attach(service);
-    class HookedHttpService extends HttpService {
-      constructor(instance?: AxiosInstance) {
-        super(instance);
-        attach(this);
-      }
-    }
-    Object.defineProperty(HookedHttpService, 'name', { value: HttpService.name });
-    for (const { providers } of modules.values()) {
-      for (const wrapper of providers.values())
-        if (wrapper.metatype === HttpService) wrapper.metatype = HookedHttpService;
-    }
+    const attach = (service: unknown): void => this.attach(service);
+    replaceProviderClasses(modules, (type) => {
+      if (isHttpHealthIndicator(type)) return withHookedHttpService(type, attach);
+      if (!isHttpServiceClass(type)) return undefined;
+      return class extends type {
+        constructor(instance?: AxiosInstance) {
+          super(instance);
+          attach(this);
+        }
+      };
+    });
     this.attachToExisting();
 
     // Nest runs no hook for a module that is loaded later.
@@ -58,29 +67,23 @@ export class HttpServiceHook implements OnModuleInit, OnApplicationShutdown {
   }
 
   private attachToExisting(): void {
-    for (const { providers } of this.modules.values()) {
-      for (const { instance } of providers.values())
-        if (instance instanceof HttpService) this.attach(instance);
-    }
+    for (const instance of providerInstances(this.modules)) this.attach(instance);
   }
 
-  private attach(service: HttpService): void {
-    const current = service.axiosRef as AxiosInstance | undefined;
-    // Nest has only reserved its place so far, or it is a mock.
+  private attach(service: unknown): void {
+    const type = httpServiceClassOf(service);
+    const current = type && (service as HttpServiceLike).axiosRef;
+    // It is something else, or Nest has only reserved its place so far, or it is a mock.
     if (typeof current !== 'function') return;
     const original = originals.get(current) ?? current;
-    const facade = facadeOf(original, (config, send) => this.send(original, config, send));
+    const axios = axiosOf(type!);
+    const facade = facadeOf(original, (given, send) => {
+      const scope = this.closed ? undefined : currentScope();
+      const config = this.router?.(given, original, axios, scope) ?? given;
+      const attempt = scope?.attempt;
+      return attempt ? tieRequest(attempt, config ?? {}, original, send) : send(config!);
+    });
     originals.set(facade, original);
-    Object.assign(service, { instance: facade });
-  }
-
-  private send(
-    axios: AxiosInstance,
-    given: AxiosRequestConfig | undefined,
-    send: Send,
-  ): Promise<AxiosResponse> {
-    const config = this.router?.(given, axios) ?? given;
-    const scope = this.closed ? undefined : scopes.getStore();
-    return scope === undefined ? send(config!) : tieRequest(scope, config ?? {}, axios, send);
+    replaceAxios(service as HttpServiceLike, facade);
   }
 }

@@ -1,4 +1,3 @@
-import { HttpService } from '@nestjs/axios';
 import { Injectable } from '@nestjs/common';
 import type {
   AxiosAdapter,
@@ -9,69 +8,120 @@ import type {
   InternalAxiosRequestConfig,
 } from 'axios';
 import { CommandRegistry } from '../../commands/command-registry.js';
-import { scopes, type Attempt } from '../../engine/index.js';
-import { balance } from '../../services/balance.js';
-import { basicAuthIn } from '../../services/instance.js';
+import type { Scope } from '../../engine/index.js';
 import { ServiceDirectory } from '../../services/service-directory.js';
-import type { Service } from '../../services/service.js';
-import { Connections } from '../connections.js';
-import { HeaderHooks } from '../header-hooks.js';
-import { headersFrom } from '../request-headers.js';
-import { AxiosRequest } from './axios-request.js';
+import { abortableOf, NEVER_ABORTED } from '../transport/abortable.js';
+import { isIdempotent } from '../transport/methods.js';
+import { Sending } from '../transport/sending.js';
+import { Transports } from '../transport/transports.js';
+import { Agents } from './agents.js';
+import { isStream, ownHeadersOf } from './axios-call.js';
+import { replyOf } from './axios-reply.js';
 import { HttpServiceHook } from './http-service-hook.js';
+import { sendToService } from './send-to-service.js';
 
 type AdapterChoice = AxiosRequestConfig['adapter'];
 type RedirectHook = AxiosRequestConfig['beforeRedirect'];
 
-interface Target {
-  readonly service: Service;
-  readonly url: URL;
+/** An interceptor that retries hands back a config whose adapter is already one of ours. */
+const UNDERLYING = Symbol('underlying adapter');
+type OurAdapter = AxiosAdapter & { [UNDERLYING]?: AdapterChoice };
+
+function urlOf(axios: AxiosStatic, config: AxiosRequestConfig): URL | null {
+  const { url, baseURL, allowAbsoluteUrls } = config;
+  // An instance with no defaults, since the parameters are added later.
+  const full = baseURL ? new axios.Axios({}).getUri({ url, baseURL, allowAbsoluteUrls }) : url;
+  return full === undefined ? null : URL.parse(full);
 }
 
-const READS = ['get', 'head', 'options', 'query'];
-const IDEMPOTENT_WRITES = ['put', 'delete'];
+function adapterOf(axios: AxiosStatic, choice: AdapterChoice, config: object): AxiosAdapter {
+  return (axios.getAdapter as (...args: unknown[]) => AxiosAdapter)(choice, config);
+}
 
-/** An interceptor that retries hands back a config whose adapter is already one of ours. */
-const wrappedAdapters = new WeakMap<object, AdapterChoice>();
+/** Another host gets the request as it is. The calls around it only learn whether it has written. */
+async function sendElsewhere(
+  adapter: AxiosAdapter,
+  config: InternalAxiosRequestConfig,
+  sending: Sending,
+): Promise<AxiosResponse> {
+  sending.streamUsed = isStream(config.data);
+  const settleClaim = sending.claim(config.method!.toUpperCase(), sending.streamUsed);
+  const beforeRedirect: RedirectHook = (options, ...details) => {
+    sending.redirectedTo = options.href as string;
+    config.beforeRedirect?.(options, ...details);
+  };
+  const reply = await replyOf(() => adapter({ ...config, beforeRedirect }), config, sending);
+  sending.arrived = reply.ending !== 'unsent';
+  settleClaim?.();
+  return reply.unwrap();
+}
 
 /**
- * Sends `HttpService` requests for `http://<service>/...` through the balancer. It works as an
+ * Sends `HttpService` requests for `http://<service>/...` through the transport. It works as an
  * axios adapter, so interceptors run once however many instances a request visits.
  */
 @Injectable()
 export class ServiceRouter {
-  /** Axios has a CommonJS and an ESM build. This is the one that `@nestjs/axios` has loaded. */
-  private readonly axios = new HttpService().axiosRef as AxiosStatic;
-
   constructor(
     hook: HttpServiceHook,
     private readonly directory: ServiceDirectory,
-    private readonly connections: Connections,
-    private readonly hooks: HeaderHooks,
+    private readonly transports: Transports,
+    private readonly agents: Agents,
     private readonly registry: CommandRegistry,
   ) {
-    hook.router = (config, axios) =>
-      directory.all.length > 0 ? this.route(config, axios) : config;
+    hook.router = (config, instance, axios, scope) =>
+      directory.all.length > 0 || scope?.writeGuards !== undefined
+        ? this.route(config, instance, axios, scope)
+        : config;
   }
 
-  private route(given: AxiosRequestConfig | undefined, axios: AxiosInstance): AxiosRequestConfig {
-    const chosen = given?.adapter ?? axios.defaults.adapter;
-    const underlying = wrappedAdapters.get(chosen as object) ?? chosen;
-    const scope = scopes.getStore();
+  private route(
+    given: AxiosRequestConfig | undefined,
+    { defaults }: AxiosInstance,
+    axios: AxiosStatic,
+    scope: Scope | undefined,
+  ): AxiosRequestConfig {
+    const chosen = given?.adapter ?? defaults.adapter;
+    const underlying = (chosen as OurAdapter | undefined)?.[UNDERLYING] ?? chosen;
     // What a body sends after its abort is bound by neither its deadline nor its budget.
     const attempt = scope?.attempt?.aborted === false ? scope.attempt : undefined;
-    const deadline = scope?.deadlineAt(this.registry.engine.clock.now()) ?? Infinity;
+    const guards = scope?.writeGuards;
 
-    const adapter: AxiosAdapter = (config) => {
-      const getAdapter = this.axios.getAdapter as (...args: unknown[]) => AxiosAdapter;
-      const send = getAdapter(underlying, config);
-      const target = this.targetOf(config);
-      return target ? this.sendBalanced(target, config, send, attempt, deadline) : send(config);
+    const adapter: OurAdapter = (config) => {
+      const url = urlOf(axios, config);
+      const service = url ? this.directory.find(url.hostname) : undefined;
+      if (service === undefined && guards === undefined)
+        return adapterOf(axios, underlying, config)(config);
+
+      const method = config.method!.toUpperCase();
+      const sending = new Sending(
+        attempt,
+        scope,
+        config.signal ? abortableOf(config.signal as AbortSignal) : NEVER_ABORTED,
+        `${attempt?.command.key ?? ''} ${method}`,
+        isIdempotent(method, attempt, service, this.registry),
+      );
+      sending.writeGuards = guards;
+      sending.timeout = config.timeout || Infinity;
+      if (service === undefined)
+        return sendElsewhere(adapterOf(axios, underlying, config), config, sending);
+
+      const transport = this.transports.of(service);
+      // Of axios's own adapters, only this one can send over a dispatcher.
+      const needsHttp = transport.parts.wire.dispatcher && typeof underlying !== 'function';
+      const adapter = adapterOf(axios, needsHttp ? 'http' : underlying, config);
+      const call = {
+        axios,
+        service,
+        url: url!,
+        config,
+        adapter,
+        ownHeaders: ownHeadersOf(config, url!),
+      };
+      return sendToService(call, sending, transport, this.agents);
     };
-    wrappedAdapters.set(adapter, underlying);
-    const beforeRedirect = this.guardRedirects(
-      given?.beforeRedirect ?? axios.defaults.beforeRedirect,
-    );
+    adapter[UNDERLYING] = underlying;
+    const beforeRedirect = this.guardRedirects(given?.beforeRedirect ?? defaults.beforeRedirect);
     return { ...given, adapter, beforeRedirect };
   }
 
@@ -83,51 +133,5 @@ export class ServiceRouter {
         throw new Error(`a redirect to the service ${target.hostname} is not followed`);
       own?.(options, ...details);
     };
-  }
-
-  private targetOf({ url, baseURL, allowAbsoluteUrls }: AxiosRequestConfig): Target | undefined {
-    // An instance with no defaults, since the adapter adds the default parameters.
-    const full = baseURL
-      ? new this.axios.Axios({}).getUri({ url, baseURL, allowAbsoluteUrls })
-      : url;
-    if (full === undefined || !URL.canParse(full)) return undefined;
-    const parsed = new URL(full);
-    const service = this.directory.find(parsed.hostname);
-    return service && { service, url: parsed };
-  }
-
-  private async sendBalanced(
-    { service, url }: Target,
-    config: InternalAxiosRequestConfig,
-    adapter: AxiosAdapter,
-    attempt: Attempt | undefined,
-    deadline: number,
-  ): Promise<AxiosResponse> {
-    const headers = await headersFrom([
-      service.settings.headers,
-      { authorization: basicAuthIn(url) },
-    ]);
-    this.hooks.apply(headers);
-    const request = new AxiosRequest(attempt, {
-      service,
-      config,
-      adapter,
-      path: url.pathname + url.search,
-      headers,
-      deadline,
-      httpsAgent: this.connections.httpsAgentFor(service),
-      isIdempotent: () =>
-        READS.includes(config.method!) ||
-        (this.markedIdempotent(service, attempt) ?? IDEMPOTENT_WRITES.includes(config.method!)),
-    });
-    return (await balance(service, request)).unwrap();
-  }
-
-  /** A command that is not a POST route is idempotent by default, which says nothing of its POSTs. */
-  private markedIdempotent(service: Service, attempt: Attempt | undefined): boolean | undefined {
-    const declared = attempt && this.registry.find(attempt.command.key)?.declared;
-    const marked =
-      declared?.keyed.idempotent ?? declared?.own.idempotent ?? declared?.inherited.idempotent;
-    return (marked as boolean | undefined) ?? service.settings.idempotent;
   }
 }

@@ -6,7 +6,7 @@ import type {
   GenericAbortSignal,
 } from 'axios';
 import { finished, Readable } from 'node:stream';
-import { claimWrite, type Scope } from '../../engine/index.js';
+import type { Attempt } from '../../engine/index.js';
 import type { Send } from './axios-facade.js';
 
 /** Passes an abort on. Returns what stops that. */
@@ -20,19 +20,17 @@ function follow(
   return () => signal?.removeEventListener?.('abort', abort);
 }
 
-/** Sends a request under the rules of the calls around it. */
+/** Sends a request that an aborted attempt can end: at once with `interruptOnTimeout`, or else if it hangs. */
 export function tieRequest(
-  scope: Scope,
+  attempt: Attempt,
   config: AxiosRequestConfig,
   { defaults }: AxiosInstance,
   send: Send,
 ): Promise<AxiosResponse> {
-  const { attempt, writeGuards } = scope;
-  if (attempt === undefined && writeGuards === undefined) return send(config);
   return new Promise((resolve, reject) => {
-    const interrupt = attempt?.interrupt;
+    const { interrupt } = attempt;
     if (interrupt?.aborted) {
-      attempt!.logRefusal('an HttpService request');
+      attempt.logRefusal('an HttpService request');
       throw interrupt.reason;
     }
     const controller = new AbortController();
@@ -40,7 +38,7 @@ export function tieRequest(
       reject(reason);
       controller.abort();
     };
-    const untrack = (config.timeout ?? defaults.timeout) ? undefined : attempt?.trackRequest(fail);
+    const untrack = (config.timeout ?? defaults.timeout) ? undefined : attempt.trackRequest(fail);
     const stops = [
       follow(config.signal ?? defaults.signal, (reason) => controller.abort(reason)),
       follow(interrupt, fail),
@@ -53,24 +51,12 @@ export function tieRequest(
       if (data instanceof Readable) finished(data, unfollow);
       else unfollow();
     };
-    // Only now, as axios encodes the request, are its method and body final.
-    let giveBack: (() => void) | undefined;
-    function claim(this: AxiosRequestConfig, data: unknown): unknown {
-      if (data instanceof Readable) claimWrite(writeGuards, 'stream');
-      else if (this.method === 'post' || this.method === 'patch')
-        giveBack = claimWrite(writeGuards, 'post');
-      return data;
-    }
-    const guarded = writeGuards && {
-      transformRequest: [claim, config.transformRequest ?? defaults.transformRequest ?? []].flat(),
-    };
-    Promise.resolve(send({ ...config, ...guarded, signal: controller.signal })).then(
+    Promise.resolve(send({ ...config, signal: controller.signal })).then(
       (response) => {
         release(response);
         resolve(response);
       },
       (error: Partial<AxiosError> | undefined) => {
-        if (error?.code === 'ECONNREFUSED') giveBack?.();
         release(error?.response);
         reject(error);
       },

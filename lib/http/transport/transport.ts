@@ -1,4 +1,4 @@
-import type { WorkingAttempt as Attempt } from '../../engine/index.js';
+import type { Attempt } from '../../engine/index.js';
 import type { RemoteCallError } from '../../errors.js';
 import type { ClientRequest, ClientResponse } from '../../services/transport-options.js';
 import type { RequestHeaders } from '../request-headers.js';

@@ -2,7 +2,6 @@ import http, { type Agent, type ClientRequest } from 'node:http';
 import https from 'node:https';
 import type { Socket } from 'node:net';
 import type { AxiosRequestConfig } from 'axios';
-import { connectTimeout } from '../../services/balance.js';
 
 /** What Node asks of an agent, beyond its published type. */
 interface WorkingAgent extends Agent {
@@ -32,8 +31,8 @@ export class ConnectionWatch {
     });
   }
 
-  stopConnecting(): void {
+  stopConnecting(error: Error): void {
     const socket = this.request?.socket as (Socket & { secureConnecting?: boolean }) | undefined;
-    if (socket?.connecting || socket?.secureConnecting) this.request!.destroy(connectTimeout());
+    if (socket?.connecting || socket?.secureConnecting) this.request!.destroy(error);
   }
 }

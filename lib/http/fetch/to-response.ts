@@ -1,0 +1,73 @@
+import { finished, Readable } from 'node:stream';
+import type { ClientResponse } from '../../services/transport-options.js';
+import { ReplyStream } from '../transport/reply-stream.js';
+
+const WITHOUT_BODY = [204, 205, 304];
+
+/** A reply, with what a `Response` also tells. */
+export class FetchReply {
+  constructor(
+    readonly response: ClientResponse,
+    readonly statusText: string,
+    readonly redirectedTo: string | undefined,
+  ) {}
+}
+
+/** What a caller asked for. */
+export interface FetchTarget {
+  readonly method: string;
+  readonly url: string;
+  /** Whatever holds the caller's signal. A `Request` forwards an abort only while it is alive. */
+  readonly aborter: { readonly signal?: AbortSignal | null };
+}
+
+/** `Readable.toWeb` would read far ahead of its reader. */
+function toWeb(stream: Readable, aborter: FetchTarget['aborter']): ReadableStream<Uint8Array> {
+  const abort = (): void => void stream.destroy(aborter.signal!.reason as Error);
+  if (aborter.signal?.aborted) abort();
+  aborter.signal?.addEventListener('abort', abort);
+  finished(stream, () => aborter.signal?.removeEventListener('abort', abort));
+  const chunks = stream[Symbol.asyncIterator]() as AsyncIterator<Buffer | string>;
+  return new ReadableStream(
+    {
+      async pull(controller) {
+        const next = await chunks.next();
+        if (next.done) controller.close();
+        else
+          controller.enqueue(typeof next.value === 'string' ? Buffer.from(next.value) : next.value);
+      },
+      cancel: () => void stream.destroy(),
+    },
+    { highWaterMark: 0 },
+  );
+}
+
+function bodyOf(body: unknown, target: FetchTarget): RequestInit['body'] {
+  if (body instanceof ReplyStream && body.complete && !body.destroyed)
+    return (body.read() as Buffer | null) ?? new Uint8Array();
+  if (body instanceof Readable) return toWeb(body, target.aborter);
+  if (body === undefined || typeof body === 'string' || body instanceof Uint8Array) return body;
+  // An interceptor has answered with a value.
+  return JSON.stringify(body);
+}
+
+export function toResponse(
+  { response: { status, headers, body }, statusText, redirectedTo }: FetchReply,
+  target: FetchTarget,
+): Response {
+  const hasBody = target.method !== 'HEAD' && !WITHOUT_BODY.includes(status);
+  if (!hasBody && body instanceof Readable) body.resume();
+  const response = new Response(hasBody ? bodyOf(body, target) : null, {
+    // The constructor is stricter than `fetch`, which hands on what the server said.
+    status: Math.min(status, 599),
+    statusText: statusText.replace(/[^\t\x20-\x7e]/g, '?'),
+    headers: Object.entries(headers).flatMap(([name, values = []]) =>
+      [values].flat().map((value): [string, string] => [name, value]),
+    ),
+  });
+  return Object.defineProperties(response, {
+    url: { value: redirectedTo ?? target.url },
+    redirected: { value: redirectedTo !== undefined },
+    status: { value: status },
+  });
+}
