@@ -34,7 +34,7 @@ export class Command {
     readonly engine: Engine,
     readonly group: Group,
     public plan: Plan,
-    /** It only carries shared work for other commands, so its calls are not counted or logged. */
+    /** It only carries shared work for other commands, so its calls are not counted. */
     readonly isInternal: boolean = false,
   ) {
     this.key = plan.options.key;
@@ -65,6 +65,15 @@ export class Command {
   private *allPartitions(): Iterable<Partition> {
     yield this.defaultPartition;
     yield* this.partitions?.values() ?? [];
+  }
+
+  /** Whether a call that began now would, as far as can be told without it, neither wait nor be refused. */
+  get hasRoom(): boolean {
+    const { rateLimit, bulkhead } = this.plan.options;
+    const now = this.engine.clock.now();
+    if (this.state !== 'closed' || (rateLimit && this.rateLimiter.waitAt(now, rateLimit) > 0))
+      return false;
+    return bulkhead === false || this.defaultPartition.bulkhead.hasRoom(undefined, now);
   }
 
   /** Without a name, or with every partition busy, the call uses the default one. */

@@ -124,9 +124,9 @@ describe('within a request', () => {
   it("answers with the list's fallback when the call around it times out", async () => {
     const { store, clock, resilience, request, getAll } = await start({}, withFallback);
     store.answer = hang;
-    const reply = request(() => resilience.run({ key: 'outer', timeout: 200 }, () => getAll(1, 2)));
+    const reply = request(() => resilience.run({ key: 'outer' }, () => getAll(1, 2)));
     await until(() => store.batches.length);
-    await clock.advance(200);
+    await clock.advance(950);
     expect(await (await reply).json()).toEqual({ value: ['spare', 'spare'] });
   });
 
@@ -142,7 +142,62 @@ describe('within a request', () => {
     const reply = inRequest(() => getAll(1, 2), { headers: { 'x-request-timeout': '100' } });
     await until(() => store.batches.length);
     await clock.advance(100);
-    expect([await reply, store.signals[0]!.aborted]).toEqual([[result, result], true]);
+    expect(await reply).toEqual([result, result]);
+  });
+});
+
+it("gives a batched call its value when a stall outlasts the sender's deadline", async () => {
+  const { store, clock, inRequest, getAll } = await start({}, { inbound: { deadline: true } });
+  store.answer = (ids) => clock.sleep(410).then(() => ids);
+  const reply = inRequest(() => getAll(1), { headers: { 'x-request-timeout': '300' } });
+  await until(() => store.batches.length);
+  clock.stall(400);
+  await clock.advance(10);
+  expect(await reply).toEqual([1]);
+});
+
+describe.each(['request', 'app'] as const)('with a %s cache on the single method', (scope) => {
+  async function startUsers(load: (ids: number[]) => Promise<number[]>) {
+    @Controller()
+    class Users {
+      @Resilient({ cache: { scope, keyBy: (id: number) => id } })
+      @Batched({ method: 'getMany' })
+      async get(_id: number): Promise<number> {
+        throw new Error('the body must not run');
+      }
+
+      @Resilient()
+      async getMany(ids: number[]): Promise<number[]> {
+        return load(ids);
+      }
+
+      @Get() all(@Query('count') count: string) {
+        return outcomes(Array.from({ length: Number(count) }, (_, id) => this.get(id)));
+      }
+    }
+    const { url, resilience } = await startApp('express', { controllers: [Users] });
+    const getAll = async (count: number) => (await fetch(`${url}?count=${count}`)).json();
+    return {
+      getAll,
+      single: resilience.command('Users.get'),
+      list: resilience.command('Users.getMany'),
+    };
+  }
+
+  it('counts a failed batch once, and opens only after twenty', async () => {
+    const { getAll, single, list } = await startUsers(() => Promise.reject(new Error('down')));
+    expect(await getAll(25)).toEqual(Array(25).fill('down'));
+    expect(list.stats().counts.failure).toBe(1);
+    for (let batch = 2; batch < 20; batch++) await getAll(25);
+    expect(single.state).toBe('closed');
+    await getAll(25);
+    expect(single.state).toBe('open');
+  });
+
+  it('answers 2,000 ids from one batch', async () => {
+    const { getAll, list } = await startUsers(async (ids) => ids);
+    expect(await getAll(2000)).toEqual(Array.from({ length: 2000 }, (_, id) => id));
+    expect(list.stats().counts.success).toBe(1);
   });
 });
 
@@ -184,43 +239,52 @@ describe('app-wide', () => {
     ]);
   });
 
-  it('lets a caller time out without cutting the others', async () => {
+  it('lets a caller time out without failing the others or losing its item', async () => {
     const { store, clock, resilience } = await start(APP);
     store.answer = (ids) => clock.sleep(500).then(() => ids);
     const within = (timeout: number) =>
       resilience.run({ key: 'k', timeout }, () => store.get(timeout));
     const results = outcomes([within(5), within(100), within(1000)]);
     await clock.advance(100);
-    expect(resilience.command('k').stats()).toMatchObject({ active: 1, counts: { timeout: 2 } });
+    expect(resilience.command('k').stats()).toMatchObject({ overdue: 2, counts: { timeout: 2 } });
     await clock.advance(410);
     expect(await results).toEqual(['TIMEOUT', 'TIMEOUT', 1000]);
-    expect([store.batches, store.signals[0]!.aborted]).toEqual([[[100, 1000]], false]);
+    expect([store.batches, store.signals[0]!.aborted]).toEqual([[[5, 100, 1000]], false]);
   });
 
-  it('aborts the batch when its last caller has left', async () => {
-    const { store, list, clock, resilience } = await start(APP);
-    store.answer = hang;
-    const callers = [new AbortController(), new AbortController()];
-    const results = outcomes(
-      callers.map(({ signal }) => resilience.run({ key: 'k', signal }, () => store.get(1))),
-    );
+  it('leaves out an interrupted call that was not yet sent', async () => {
+    const { store, clock, resilience } = await start(APP);
+    const interrupted = { key: 'k', timeout: 5, interruptOnTimeout: true };
+    const results = outcomes([resilience.run(interrupted, () => store.get(1)), store.get(2)]);
     await clock.advance(10);
-    callers[0]!.abort(new Error('first'));
-    expect(store.signals[0]!.aborted).toBe(false);
-    callers[1]!.abort(new Error('second'));
-    expect([await results, store.signals[0]!.aborted]).toEqual([['first', 'second'], true]);
-    expect(list.stats().counts.cancelled).toBe(1);
+    expect(await results).toEqual(['TIMEOUT', 2]);
+    expect(store.batches).toEqual([[2]]);
   });
 
-  it('sends nothing for a body that has already timed out, but sends its compensation', async () => {
+  it('sends the write of a body that has already timed out', async () => {
     const { store, clock, resilience } = await start({ ...APP, window: 0 });
-    const late = async () => {
-      await clock.sleep(20);
-      await store.get('write').catch(() => store.get('undo'));
-    };
+    const late = () => clock.sleep(20).then(() => store.get('write'));
     const result = outcomes([resilience.run({ key: 'k', timeout: 10 }, late)]);
     await clock.advance(20);
-    expect([await result, store.batches]).toEqual([['TIMEOUT'], [['undo']]]);
+    expect(await result).toEqual(['TIMEOUT']);
+    expect(store.batches).toEqual([['write']]);
+  });
+
+  it.each([
+    ['sorts', (ids: any[]) => ids.sort((one, other) => one - other)],
+    ['reverses', (ids: any[]) => ids.reverse()],
+    ['swaps items of', (ids: any[]) => (([ids[0], ids[1]] = [ids[1], ids[0]]), ids)],
+  ])('fails clearly if the list method %s its argument', async (_, reorder) => {
+    const { store, getAll } = await start({ ...APP, window: 0 });
+    store.answer = async (ids) => reorder(ids);
+    const refusal = expect.stringContaining('Store.getMany must not reorder its argument');
+    expect(await getAll(3, 1, 2)).toEqual([refusal, refusal, refusal]);
+  });
+
+  it('lets the list method take its argument apart in order', async () => {
+    const { store, getAll } = await start({ ...APP, window: 0 });
+    store.answer = async (ids) => [...ids.splice(0, 2), ...ids.splice(0, 2)];
+    expect(await getAll(3, 1, 2)).toEqual([3, 1, 2]);
   });
 
   it('does not deadlock in a group that its callers have filled', async () => {

@@ -24,7 +24,7 @@ describe('when the outer call runs out of time', () => {
     ]);
   });
 
-  it('calls that follow answer with their fallbacks too, without running', async () => {
+  it('calls that follow an early answer run as usual', async () => {
     const { resilience, clock } = await startContext();
     const part = (key: string, work: () => unknown) =>
       resilience.run({ key, fallback: () => `no ${key}` }, work);
@@ -35,7 +35,7 @@ describe('when the outer call runs out of time', () => {
       ]),
     );
     await clock.advance(1000);
-    expect(result.value).toEqual(['no price', 'no stock']);
+    expect(result.value).toEqual(['no price', 'ran']);
   });
 
   it('a protected fallback still runs', async () => {
@@ -76,28 +76,18 @@ describe('when the outer call runs out of time', () => {
     ]);
   });
 
-  it.each([
-    { delay: 400, usual: 10, state: 'open' },
-    { delay: 600, usual: 10, state: 'closed' },
-    { delay: 400, usual: 700, state: 'closed' },
-  ])(
-    'an inner call that began at $delay ms and usually needs $usual ms leaves its circuit $state',
-    async ({ delay, usual, state }) => {
-      const { resilience, clock } = await startContext(fragile);
-      track(resilience.run({ key: 'inner' }, () => clock.sleep(usual)));
-      await clock.advance(usual);
-      track(
-        resilience.run({ key: 'outer' }, () =>
-          clock.sleep(delay).then(() => resilience.run({ key: 'inner' }, never)),
-        ),
-      );
-      await clock.advance(1000);
-      expect([resilience.command('inner').state, counted(resilience.command('inner'))]).toEqual([
-        state,
-        { success: 1, timeout: 1 },
-      ]);
-    },
-  );
+  it('an inner call goes on to its own result, which its circuit counts', async () => {
+    const { resilience, clock } = await startContext(fragile);
+    const inner = (key: string, work: () => unknown) => resilience.run({ key }, work);
+    const both = () => Promise.all([inner('slow', () => clock.sleep(900)), inner('hung', never)]);
+    const outer = track(resilience.run({ key: 'outer' }, () => clock.sleep(600).then(both)));
+    await clock.advance(1599);
+    expect(outer.error.code).toBe('TIMEOUT');
+    expect(counted(resilience.command('slow'))).toEqual({ success: 1 });
+    expect(resilience.command('hung').state).toBe('closed');
+    await clock.advance(1);
+    expect(resilience.command('hung').state).toBe('open');
+  });
 });
 
 describe('a nested call', () => {
@@ -137,17 +127,15 @@ describe('a nested call', () => {
     expect(counted(resilience.command('outer'))).toEqual({ ignored: 2 });
   });
 
-  it('is cancelled with its parent', async () => {
+  it('is not cancelled with its parent', async () => {
     const { resilience } = await startContext(fragile);
     const controller = new AbortController();
     const result = resilience.run({ key: 'outer', signal: controller.signal }, () =>
       resilience.run({ key: 'inner', fallback: () => 0 }, never),
     );
     controller.abort('stop');
-    expect([await errorOf(result), counted(resilience.command('inner'))]).toEqual([
-      'stop',
-      { cancelled: 1 },
-    ]);
+    expect(await errorOf(result)).toBe('stop');
+    expect(resilience.command('inner').stats()).toMatchObject({ active: 1, overdue: 0 });
   });
 });
 

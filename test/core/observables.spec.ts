@@ -3,6 +3,7 @@ import { currentCall, Resilient } from 'nestjs-breakwater';
 import {
   concat,
   EMPTY,
+  defer,
   firstValueFrom,
   from,
   generate,
@@ -184,18 +185,30 @@ describe('a method whose declaration does not show what it returns', () => {
     expect(signal.aborted).toBe(true);
   });
 
-  it('keeps its first run from going on to a write after a timeout', async () => {
-    const { feed, clock, resilience } = await start();
-    const write = vi.fn();
-    feed.body.mockImplementation(() =>
-      from(clock.sleep(150).then(() => resilience.run({ key: 'write' }, write))),
-    );
-    track(all(feed.unknown(undefined)));
-    await clock.advance(200);
-    expect([write.mock.calls, counted(resilience.command('write'))]).toEqual([
-      [],
-      { cancelled: 1 },
-    ]);
+  it.each([
+    ['is queued', { bulkhead: { maxConcurrent: 1 } }],
+    ['has a cache', { cache: { keyBy: () => 1, ttl: '1h' } }],
+  ])('is never subscribed by itself when its first call %s', async (_, options) => {
+    const subscribed = vi.fn();
+    @Injectable()
+    class Lazy {
+      @Resilient({ group: 'shared', ...options })
+      stream() {
+        return defer(() => (subscribed(), of('value')));
+      }
+      @Resilient({ group: 'shared', ...options })
+      promise() {
+        return Promise.resolve(subscribed('promise'));
+      }
+    }
+    const { app, resilience, clock } = await startContext({ providers: [Lazy] });
+    track(resilience.run({ key: 'busy', group: 'shared' }, () => clock.sleep(10)));
+    const stream = app.get(Lazy).stream();
+    void app.get(Lazy).promise();
+    await clock.advance(20);
+    expect(subscribed.mock.calls).toEqual([['promise']]);
+    expect(await all(stream)).toEqual(['value']);
+    expect(counted(resilience.command('Lazy.stream'))).toEqual({ success: 1 });
   });
 
   it('gives a true Promise', async () => {

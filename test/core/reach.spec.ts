@@ -146,7 +146,7 @@ describe('protection reaches', () => {
     });
     const result = track(resilience.run({ key: 'dep' }, () => http.axiosRef.get(url)));
     const [, response] = await once(server, 'request');
-    await Promise.all([once(response, 'close'), clock.advance('1s')]);
+    await Promise.all([once(response, 'close'), clock.advance('6s')]);
     expect(result.error.code).toBe('TIMEOUT');
   });
 

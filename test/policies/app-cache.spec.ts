@@ -195,7 +195,7 @@ describe('a shared run', () => {
     const { resilience, clock, command } = await startCommand({});
     const options = { key: 'it', ...keyed(1), circuitBreaker: { minimumCalls: 1 } };
     watch(resilience.run({ key: 'outer', timeout: 100 }, () => resilience.run(options, hang)));
-    await clock.advance(100);
+    await clock.advance(1000);
     expect(command().state).toBe('open');
   });
 

@@ -134,15 +134,16 @@ describe('retry', () => {
     expect(clock.pendingTimers).toBe(0);
   });
 
-  it("keeps to the outer call's deadline", async () => {
+  it("goes on past the outer call's deadline", async () => {
     const { resilience, clock } = await startContext();
     const result = watch(
       resilience.run({ key: 'outer', timeout: 40 }, () =>
         resilience.run({ key: 'inner', retry: true }, failingOnce),
       ),
     );
-    await clock.advance(0);
-    expect(result.error.message).toBe('down');
+    await clock.advance(100);
+    expect(result.error.code).toBe('TIMEOUT');
+    expect(resilience.command('inner').stats().counts.success).toBe(1);
   });
 
   it('holds no slot during a backoff', async () => {

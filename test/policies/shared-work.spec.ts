@@ -89,20 +89,17 @@ describe('in a full group', () => {
     expect(call.value).toBe(60);
   });
 
-  it('two runs that wait on each other time out', async () => {
+  it('two runs that need each other end as they would uncached', async () => {
     const { resilience, clock } = await startContext();
-    const run = (key: string, other: string): Promise<unknown> =>
+    const run = (key: string, other: string, depth: number): Promise<unknown> =>
       resilience.run({ key, cache: { keyBy } }, async () => {
         await clock.sleep(10);
-        const crossed = run(other, key);
-        return Promise.all([crossed, clock.sleep(10).then(query)]);
+        return Promise.all([depth > 0 && run(other, key, depth - 1), clock.sleep(10).then(query)]);
       });
     const query = () => resilience.run({ key: 'query', ...db }, () => clock.sleep(100));
-    const busy = times(2, () => watch(query()));
-    const calls = [run('a', 'b'), run('b', 'a')].map(watch);
-    await clock.advance(1100);
-    expect(busy.map(({ done }) => done)).toEqual([true, true]);
-    expect(calls.map(({ error }) => error.code)).toEqual(['TIMEOUT', 'TIMEOUT']);
+    const calls = [run('a', 'b', 1), run('b', 'a', 1)].map(watch);
+    await clock.advance(900);
+    expect(calls).toMatchObject([{ value: expect.any(Array) }, { value: expect.any(Array) }]);
   });
 });
 
@@ -110,7 +107,8 @@ describe('when the call around a cached one times out', () => {
   async function startNested() {
     const started = await startCommand({ timeout: 100 });
     const { resilience } = started;
-    const inner = () => resilience.run({ key: 'inner', fallback: () => 'inner fallback' }, hang);
+    const inner = () =>
+      resilience.run({ key: 'inner', timeout: 100, fallback: () => 'inner fallback' }, hang);
     const cached = (work: () => unknown = inner) =>
       resilience.run({ key: 'cached', cache: { keyBy, ttl: '1h' } }, work);
     return { ...started, cached };

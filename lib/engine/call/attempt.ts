@@ -158,7 +158,7 @@ export class Attempt {
   /** The body has settled. */
   end(): void {
     this.bodyEnded = true;
-    this.scope?.end();
+    this.scope?.end(this.number > 1 || !this.execution.ended ? this.writeGuards : undefined);
     this.requests?.stopLimiting();
     this.stop();
   }

@@ -14,6 +14,7 @@ export class OpenRequests {
   private readonly requests = new Set<OpenRequest>();
   /** How long each may run. There is a limit only between the attempt's abort and its body's end. */
   private limit: number = Infinity;
+  private hasAborted: boolean = false;
 
   constructor(private readonly command: Command) {}
 
@@ -40,8 +41,9 @@ export class OpenRequests {
     return this.requests.size > 0;
   }
 
+  /** The body has ended. If our abort of one request ended it, the rest would be left to hang. */
   stopLimiting(): void {
-    this.limitTo(Infinity);
+    if (!this.hasAborted) this.limitTo(Infinity);
   }
 
   private setTimer(request: OpenRequest): void {
@@ -49,9 +51,11 @@ export class OpenRequests {
     const { key, engine } = this.command;
     request.timer?.cancel();
     if (limit === Infinity) return;
-    request.timer = engine.clock.setBackgroundTimer(
-      () => request.abort(withoutStack(() => new CommandTimeoutError(key, limit))),
-      Math.min(request.sentAt + limit - engine.clock.now(), LONGEST_TIMER),
-    );
+    const abort = (): void => {
+      this.hasAborted = true;
+      request.abort(withoutStack(() => new CommandTimeoutError(key, limit)));
+    };
+    const left = request.sentAt + limit - engine.clock.now();
+    request.timer = engine.clock.setBackgroundTimer(abort, Math.min(left, LONGEST_TIMER));
   }
 }

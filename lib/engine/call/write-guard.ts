@@ -14,13 +14,20 @@ export interface WriteGuard {
   readonly isShared: boolean;
 }
 
+/** What an attempt leaves running may be a poller, which must not be held to that attempt for ever. */
+const LONGEST_GUARD = 60_000;
+
+/** A call that ended after one attempt has repeated nothing. */
+function stillBinds({ attempt: { execution, startedAt } }: WriteGuard): boolean {
+  if (!execution.ended) return true;
+  return execution.attempts > 1 && execution.command.engine.clock.now() < startedAt + LONGEST_GUARD;
+}
+
 /** The guards for this attempt's body. Most have none. */
 export function guardsWithin(attempt: Attempt): readonly WriteGuard[] | undefined {
   const { retries, plan, writeGuards: outer } = attempt.execution;
   if (retries === undefined && (outer === undefined || !plan.isMarkedIdempotent)) return outer;
-  // A call that ended after one attempt repeats nothing. Dropping it keeps a chain of background calls short.
-  const guards =
-    outer?.filter(({ attempt: { execution } }) => !execution.ended || execution.attempts > 1) ?? [];
+  const guards = outer?.filter(stillBinds) ?? [];
   if (retries !== undefined) guards.push({ attempt, postsAreSafe: false, isShared: false });
   return plan.isMarkedIdempotent
     ? guards.map((guard) => ({ ...guard, postsAreSafe: true }))
@@ -33,7 +40,7 @@ export function guardsWithin(attempt: Attempt): readonly WriteGuard[] | undefine
  * the request certainly did not arrive.
  */
 export function claimWrite(guards: readonly WriteGuard[] | undefined, kind: WriteKind): () => void {
-  const binding = guards?.filter(({ postsAreSafe }) => kind === 'stream' || !postsAreSafe) ?? [];
+  const binding = guards?.filter((guard) => (kind === 'stream' || !guard.postsAreSafe) && stillBinds(guard)) ?? [];
   const beaten = binding.filter(({ attempt }) =>
     attempt.execution.retries!.hasRivalWriter(attempt),
   );

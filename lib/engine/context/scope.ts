@@ -13,6 +13,7 @@ import type { Caller, InboundRequest } from './inbound-request.js';
  */
 export class Scope {
   private ended: boolean = false;
+  private keptGuards: readonly WriteGuard[] | undefined = undefined;
 
   constructor(
     /** The attempt whose body this code is, until that body ends. */
@@ -39,9 +40,8 @@ export class Scope {
 
   /** For `claimWrite`. Even detached code would run again with a retry. */
   get writeGuards(): readonly WriteGuard[] | undefined {
-    return this.directAttempt === undefined
-      ? this.outer?.writeGuards
-      : this.directAttempt.writeGuards;
+    if (this.directAttempt !== undefined) return this.directAttempt.writeGuards;
+    return this.keptGuards ?? this.outer?.writeGuards;
   }
 
   /** When the first of those who still wait for this code runs out of time. It may be Infinity. */
@@ -71,8 +71,13 @@ export class Scope {
     else this.outer.markDegraded();
   }
 
-  /** Timers and sockets made in a call outlive it, and must keep neither its arguments nor a chain of ended scopes alive. */
-  end(): void {
+  /**
+   * Timers and sockets made in a call outlive it, and must keep neither its arguments nor a chain of
+   * ended scopes alive.
+   * @param keptGuards For a body that has run more than once, and may have left a write behind each time.
+   */
+  end(keptGuards: readonly WriteGuard[] | undefined): void {
+    this.keptGuards = keptGuards;
     this.directAttempt = undefined;
     this.ended = true;
     while (this.outer?.ended) this.outer = this.outer.outer;

@@ -64,7 +64,10 @@ export function logFailure(
   error: unknown,
   now: number,
 ): void {
-  if (command.isInternal || !command.log.allows(topic, now)) return;
+  // What an internal command only passes on has been logged where it came from.
+  if (command.isInternal && !(error instanceof ResilienceError && error.key === command.key))
+    return;
+  if (!command.log.allows(topic, now)) return;
   // Our own errors name their cause in their message.
   const cause = error instanceof ResilienceError ? undefined : safeCauseOf(command, error);
   const described = command.ask('the error', () => describeError(error), errorClassOf(error));

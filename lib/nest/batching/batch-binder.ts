@@ -3,12 +3,11 @@ import { Injectable, type Type } from '@nestjs/common';
 import { MetadataScanner } from '@nestjs/core';
 import { Observable } from 'rxjs';
 import type { InferOutput } from 'valibot';
-import { Command, Engine, Group, Operation } from '../../engine/index.js';
+import { Engine } from '../../engine/index.js';
 import { NEEDS_REQUEST_SCOPE } from '../../options/check-combination.js';
 import { Mistakes } from '../../options/mistakes.js';
 import { ModuleSettings } from '../../options/module-settings.js';
 import { suggest } from '../../options/nearest.js';
-import { resolveLimits, resolveOptions } from '../../options/resolve-options.js';
 import { count, durationOrZero, name, oneOf, section } from '../../options/schema-parts.js';
 import { AppClasses } from '../app-classes.js';
 import { resilientMethodsOf } from '../methods/declarations.js';
@@ -17,7 +16,7 @@ import { MethodRuntime } from '../methods/runtime-slot.js';
 import type { BatchPlan } from './batch.js';
 import { BatchedMethod, batchedMethodsOf } from './batched-method.js';
 import { Batcher } from './batcher.js';
-import { callList } from './call-list.js';
+import { singleCallsOf } from './single-calls.js';
 
 const APP_WINDOW = 10;
 
@@ -83,35 +82,14 @@ export class BatchBinder {
     const { method: list, scope, window, maxSize = Infinity } = options!;
     const resilient = resilientMethodsOf(type).find((other) => other.name === list);
     const binding = resilient && this.runtime.bindingFor(resilient, receiver);
-    const key = `${type.name}.${list}`;
+    const protection = binding instanceof ProtectedMethod ? binding : undefined;
     const plan: BatchPlan = {
-      command: this.internalCommand(key),
-      operation: new Operation({
-        invoke: (self, items, attempt) => callList(self, list!, key, items, attempt),
-      }),
-      listCommand: binding instanceof ProtectedMethod ? binding.command : undefined,
+      ...singleCallsOf(this.engine, type.name, method.name, list!, protection),
+      listCommand: protection?.command,
       window: window ?? (scope === 'app' ? APP_WINDOW : 0),
       maxSize,
       sharedContext: scope === 'app' ? this.noCallersContext : undefined,
     };
     return new Batcher(plan);
-  }
-
-  /** Policies belong on the list method, so the command that carries its batches has none. */
-  private internalCommand(key: string): Command {
-    const limits = resolveLimits({});
-    const options = resolveOptions(
-      key,
-      key,
-      { timeout: false, circuitBreaker: false, bulkhead: false },
-      limits,
-    );
-    const plan = {
-      options,
-      timeoutIsPinned: false,
-      maxWaitFollowsTimeout: false,
-      isMarkedIdempotent: false,
-    };
-    return new Command(this.engine, new Group(key, limits), plan, true);
   }
 }

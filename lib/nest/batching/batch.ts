@@ -22,6 +22,11 @@ export interface BatchPlan {
   readonly sharedContext: AsyncResource | undefined;
 }
 
+/** A result for one call alone, and not the list of its batch. */
+export class OneResult {
+  constructor(readonly value: unknown) {}
+}
+
 /** The calls that one call of the list method answers. */
 export class Batch {
   private readonly work: SharedWork;
@@ -42,6 +47,7 @@ export class Batch {
   add(receiver: object, item: unknown, resolve: Settle, reject: Settle): void {
     const { command, operation } = this.plan;
     const onResults = (results: unknown): void => {
+      if (results instanceof OneResult) return resolve(results.value);
       const result = (results as unknown[])[this.places.get(call)!];
       (result instanceof Error ? reject : resolve)(result);
     };

@@ -1,4 +1,13 @@
-import { defer, finalize, from, isObservable, mergeMap, of, type Observable } from 'rxjs';
+import {
+  defer,
+  finalize,
+  from,
+  isObservable,
+  mergeMap,
+  of,
+  type Observable,
+  type ObservableInput,
+} from 'rxjs';
 import {
   Call,
   type Attempt,
@@ -40,16 +49,32 @@ class Unsubscribed {
   }
 }
 
-/**
- * A call whose answer is not known to be a Promise or an Observable until its body has run. It
- * starts at once, as a Promise must. If the body gives an Observable, that call is discarded, and
- * each subscription makes a real one.
- */
+/** A call whose answer is not known to be a Promise or an Observable until its body has run. */
 export function callOfUnknownKind(
   method: UnknownMethod,
   receiver: unknown,
   args: unknown[],
 ): unknown {
+  if (method.command.hasRoom) return findOut(method, receiver, args);
+  // The body would not run at once, so what the caller does with the answer says more, and sooner.
+  let answer: unknown;
+  const lazy = callAsObservable(method.command, method.operation, receiver, args);
+  const hybrid: Hybrid<unknown> = new Hybrid(
+    defer(() => (answer as ObservableInput<unknown> | undefined) ?? lazy),
+  );
+  void Promise.resolve().then(() => {
+    if (hybrid.isUsed) return;
+    answer = findOut(method, receiver, args);
+    if (answer instanceof Promise) answer.catch(() => {});
+  });
+  return hybrid;
+}
+
+/**
+ * Starts the call at once, as a Promise must. If the body gives an Observable, that call is
+ * discarded, and each subscription makes a real one.
+ */
+function findOut(method: UnknownMethod, receiver: unknown, args: unknown[]): unknown {
   const { command, operation } = method;
   const { invoke, fallback, fallbackAsError } = operation;
   let gave: Unsubscribed | 'promise' | undefined;

@@ -1,11 +1,22 @@
-import { lastValueFrom, Observable } from 'rxjs';
+import { lastValueFrom, Observable, type Operator } from 'rxjs';
 
 /** The answer of a method whose kind is not known: an Observable that can also be awaited. */
 export class Hybrid<T> extends Observable<T> implements PromiseLike<T> {
+  /** Someone has piped it or subscribed to it. */
+  isUsed: boolean = false;
   private promise: Promise<T> | undefined = undefined;
 
   constructor(calls: Observable<T>) {
-    super((subscriber) => calls.subscribe(subscriber));
+    super((subscriber) => {
+      this.isUsed = true;
+      return calls.subscribe(subscriber);
+    });
+  }
+
+  /** Every operator comes through here. */
+  override lift<R>(operator?: Operator<T, R>): Observable<R> {
+    this.isUsed = true;
+    return super.lift(operator);
   }
 
   // oxlint-disable-next-line unicorn/no-thenable -- being thenable is its purpose

@@ -17,7 +17,7 @@ import {
   json,
   startUpstream,
   type Behaviour,
-} from './support.js';
+} from '../http/support.js';
 
 const MODULES = {
   'a bare HttpModule': () => HttpModule,
@@ -41,7 +41,7 @@ async function start(module: any = HttpModule) {
 }
 
 describe.each(Object.entries(MODULES))('with %s', (_, module) => {
-  it('aborts the request in flight, and lets compensation go out', async () => {
+  it('aborts a hung request only after abandonAfter, and lets compensation go out', async () => {
     const { upstream, clock, get, run, paths } = await start(module());
     let heard: unknown;
     const call = errorOf(
@@ -51,11 +51,13 @@ describe.each(Object.entries(MODULES))('with %s', (_, module) => {
       }),
     );
     await upstream.received(1);
-    await clock.advance(1000);
+    await clock.advance(5999);
     expect(await call).toBeInstanceOf(CommandTimeoutError);
+    expect(heard).toBeUndefined();
+    await clock.advance(1);
     await expectSoon(paths).toEqual(['/hang', '/undo']);
     await expectSoon(() => upstream.seen[0]!.aborted).toBe(true);
-    expect(heard).toBe(await call);
+    expect(heard).toMatchObject({ code: 'TIMEOUT', started: true });
   });
 
   it('reaches an axiosRef that a constructor kept, from onModuleInit on', async () => {
@@ -88,20 +90,29 @@ describe.each(Object.entries(MODULES))('with %s', (_, module) => {
   });
 });
 
-it('refuses all that a timed-out body starts together, and only that', async () => {
-  const { clock, get, run, paths } = await start();
-  let results: PromiseSettledResult<unknown>[] = [];
-  const call = errorOf(
-    run(async () => {
-      await clock.sleep(1500);
-      results = await Promise.allSettled([get('/write1'), get('/write2')]);
-      await get('/undo');
-    }),
-  );
-  await clock.advance(1500);
-  await expectSoon(paths).toEqual(['/undo']);
-  const refused = { status: 'rejected', reason: await call };
-  expect(results).toEqual([refused, refused]);
+it('gives a request that begins after the timeout as long', async () => {
+  const { upstream, clock, get, run } = await start();
+  let heard: unknown;
+  void errorOf(run(async () => (await clock.sleep(3000), (heard = await errorOf(get('/hang'))))));
+  await clock.advance(3000);
+  await upstream.received(1);
+  await clock.advance(5999);
+  expect(heard).toBeUndefined();
+  await clock.advance(1);
+  expect(heard).toMatchObject({ code: 'TIMEOUT' });
+});
+
+it('frees the slot of a body that times out on a request, but of no other', async () => {
+  const { upstream, clock, get, resilience } = await start();
+  const options = { key: 'one', bulkhead: { maxConcurrent: 1, maxQueue: 0 } };
+  void errorOf(resilience.run(options, () => get('/hang')));
+  await upstream.received(1);
+  await clock.advance(1000);
+  const second = errorOf(resilience.run(options, () => clock.sleep(2000)));
+  await clock.advance(1000);
+  expect(await second).toMatchObject({ code: 'TIMEOUT' });
+  expect(await errorOf(resilience.run(options, () => 1))).toMatchObject({ code: 'BULKHEAD_FULL' });
+  await clock.advance('5s');
 });
 
 it('aborts requests made through axiosRef, and those with a signal of their own', async () => {
@@ -120,7 +131,7 @@ it('aborts requests made through axiosRef, and those with a signal of their own'
     ),
   );
   await upstream.received(5);
-  await clock.advance(1000);
+  await clock.advance(6000);
   await call;
   await expectSoon(() => upstream.seen.every(({ aborted }) => aborted)).toBe(true);
   await expectSoon(() => getEventListeners(signal, 'abort')).toEqual([]);
@@ -136,53 +147,35 @@ it("still obeys the caller's own signal", async () => {
   expect(axios.isCancel(await call)).toBe(true);
 });
 
-it('aborts a streamed reply that the body is reading', async () => {
-  const { upstream, clock, get, run, paths } = await start();
-  let reading = false;
-  const call = errorOf(
-    run(async () => {
-      const { data } = await get('/stream', { responseType: 'stream' });
-      reading = true;
-      await text(data).catch(() => get('/undo'));
-    }),
-  );
-  await expectSoon(() => reading).toBe(true);
-  await clock.advance(1000);
-  await call;
-  await expectSoon(paths).toEqual(['/stream', '/undo']);
-  await expectSoon(() => upstream.seen[0]!.aborted).toBe(true);
+it('leaves a streamed reply alone, unless the call has interruptOnTimeout', async () => {
+  const { upstream, clock, get, resilience } = await start();
+  let reading = 0;
+  const read = async () => {
+    const { data } = await get('/stream', { responseType: 'stream' });
+    reading++;
+    return text(data);
+  };
+  void errorOf(resilience.run({ key: 'plain' }, read));
+  await expectSoon(() => reading).toBe(1);
+  void errorOf(resilience.run({ key: 'interrupted', interruptOnTimeout: true }, read));
+  await expectSoon(() => reading).toBe(2);
+  await clock.advance('10s');
+  await expectSoon(() => upstream.seen.map(({ aborted }) => aborted)).toEqual([false, true]);
 });
 
-it('does not take a stream that nobody reads for having told the body', async () => {
-  const { clock, get, run, paths } = await start();
-  let opened = false;
-  let heard: unknown;
-  const call = errorOf(
-    run(async () => {
-      await get('/stream', { responseType: 'stream' });
-      opened = true;
-      await clock.sleep(1500);
-      heard = await errorOf(get('/write'));
-    }),
-  );
-  await expectSoon(() => opened).toBe(true);
-  await clock.advance(1500);
-  expect(heard).toBe(await call);
-  expect(paths()).toEqual(['/stream']);
-});
-
-it('aborts nothing that is detached, or left running by a call that ended by itself', async () => {
+it('aborts nothing that is detached, has its own timeout, or outlives its body', async () => {
   const { upstream, clock, get, run } = await start();
   const replies: (() => void)[] = [];
   upstream.behave = (response) => replies.push(() => response.end('late'));
   const requests: Promise<any>[] = [];
   await run(async () => void requests.push(get('/')));
-  const call = errorOf(run(() => (requests[1] = detached(() => get('/')))));
-  await upstream.received(2);
-  await clock.advance(5000);
-  await call;
+  void errorOf(run(() => (requests[1] = detached(() => get('/')))));
+  void errorOf(run(() => (requests[2] = get('/', { timeout: 60_000 }))));
+  void errorOf(run(() => ((requests[3] = get('/')), clock.sleep(1500))));
+  await upstream.received(4);
+  await clock.advance('10s');
   for (const reply of replies) reply();
-  expect((await Promise.all(requests)).map(({ data }) => data)).toEqual(['late', 'late']);
+  expect((await Promise.all(requests)).map(({ data }) => data)).toEqual(Array(4).fill('late'));
 });
 
 it('aborts the request of an Observable method that times out or is unsubscribed', async () => {

@@ -1,0 +1,115 @@
+import { detached } from 'nestjs-breakwater';
+import { Readable } from 'node:stream';
+import { describe, expect, it, vi } from 'vitest';
+import { boom, errorOf, never, track } from '../core/helpers.js';
+import { expectSoon } from '../http/support.js';
+import { POSTS, startShop, type Shop } from './support.js';
+
+const retry = { delay: 0 };
+
+/** Passes time in small steps, so that sockets are heard between the attempts. */
+async function errorAtLast({ clock }: Shop, call: Promise<unknown>) {
+  const result = track(call);
+  await vi.waitUntil(() => clock.advance(1).then(() => result.settled), {
+    timeout: 10_000,
+    interval: 1,
+  });
+  return result.error;
+}
+
+describe.each(POSTS)('a POST through %s', (_, post) => {
+  const WAYS: Record<string, (app: Shop) => Promise<unknown>> = {
+    directly: (app) => post(app, 'charge'),
+    'from a nested call': (app) => app.resilience.run({ key: 'inner' }, () => post(app, 'charge')),
+    detached: (app) => detached(() => post(app, 'charge')),
+    'from a cached call': (app) =>
+      app.resilience.run({ key: 'inner', cache: { keyBy: () => 1 } }, () => post(app, 'charge')),
+  };
+
+  it.each(Object.keys(WAYS))('sent %s is not retried, with one warning', async (way) => {
+    const app = await startShop();
+    const order = () =>
+      app.resilience.run({ key: 'order', retry }, () => WAYS[way]!(app).then(boom));
+    expect(await errorAtLast(app, order())).toMatchObject({ message: 'boom' });
+    await errorAtLast(app, order());
+    expect(app.paths()).toEqual(['charge', 'charge']);
+    expect(app.logs.filter((line) => line.includes('idempotent: true'))).toHaveLength(1);
+  });
+
+  it('is retried with idempotent: true', async () => {
+    const app = await startShop();
+    const options = { key: 'order', retry, idempotent: true };
+    await errorAtLast(
+      app,
+      app.resilience.run(options, () => post(app, 'charge').then(boom)),
+    );
+    expect(app.paths()).toEqual(['charge', 'charge', 'charge']);
+  });
+
+  it('is followed by no hedge', async () => {
+    const app = await startShop();
+    const body = vi.fn(() => post(app, 'charge').then(never));
+    track(app.resilience.run({ key: 'order', hedge: { after: 100 } }, body));
+    await app.upstream.received(1);
+    await app.clock.advance(1000);
+    expect(body).toHaveBeenCalledOnce();
+  });
+
+  it.each([
+    ['a hedge', { hedge: { after: 100 } }],
+    ['a retry after attemptTimeout', { retry: { delay: 0, attemptTimeout: 300 } }],
+  ])('goes out once when %s overlaps the first attempt', async (_, options) => {
+    const app = await startShop();
+    const call = app.resilience.run({ key: 'order', ...options }, async ({ attempt }) => {
+      await app.clock.sleep(attempt === 1 ? 500 : 10);
+      return post(app, `charge${attempt}`).then(
+        () => 'charged',
+        () => 'refused',
+      );
+    });
+    await app.clock.advance(320);
+    expect(await call).toBe('charged');
+    await app.clock.advance(200);
+    await post(app, 'last');
+    expect(app.paths()).toEqual(['charge2', 'last']);
+  });
+});
+
+it('a POST that was refused a connection is retried', async () => {
+  const app = await startShop();
+  for (const send of [() => app.down.post(), () => app.http.post(app.downUrl)]) {
+    const body = vi.fn(send);
+    await errorAtLast(app, app.resilience.run({ key: 'order', retry }, body));
+    expect(body).toHaveBeenCalledTimes(3);
+  }
+});
+
+it('a stream is not sent again, even with idempotent: true', async () => {
+  const app = await startShop();
+  const file = Readable.from(['content']);
+  const upload = app.resilience.run({ key: 'upload', retry, idempotent: true }, () =>
+    app.http.put('fail', file),
+  );
+  expect(await errorAtLast(app, upload)).toMatchObject({ status: 503 });
+  expect(app.upstream.seen).toMatchObject([{ body: 'content' }]);
+});
+
+describe('started', () => {
+  it('is false for a request that was refused a connection', async () => {
+    const { down } = await startShop();
+    expect(await errorOf(down.post())).toMatchObject({ code: 'REMOTE_ERROR', started: false });
+  });
+
+  it("is true for the fallback's own refusal, once the body began", async () => {
+    const { resilience, clock, shop, down, upstream } = await startShop({
+      commands: { 'Shop.post': { timeout: '5s' } },
+    });
+    const charge = track(
+      resilience.run({ key: 'charge', fallback: () => down.post() }, () => shop.post('hang')),
+    );
+    await upstream.received(1);
+    await clock.advance(1000);
+    await expectSoon(() => charge.error).toMatchObject({ code: 'REMOTE_ERROR', started: true });
+    await clock.advance('5s');
+  });
+});
