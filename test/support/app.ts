@@ -2,6 +2,7 @@ import 'reflect-metadata';
 import type { INestApplication, LoggerService, ModuleMetadata } from '@nestjs/common';
 import { ExpressAdapter } from '@nestjs/platform-express';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
+import { NodeAdapter } from '@nestjs/platform-node';
 import { Test } from '@nestjs/testing';
 import {
   ResilienceModule,
@@ -12,8 +13,14 @@ import { ManualClock, ResilienceTestingModule } from 'nestjs-breakwater/testing'
 import { inspect } from 'node:util';
 import { onTestFinished } from 'vitest';
 
-export const PLATFORMS = ['express', 'fastify'] as const;
+export const PLATFORMS = ['express', 'fastify', 'node'] as const;
 export type Platform = (typeof PLATFORMS)[number];
+
+const ADAPTERS = {
+  express: () => new ExpressAdapter(),
+  fastify: () => new FastifyAdapter({ forceCloseConnections: true }),
+  node: () => new NodeAdapter(),
+};
 
 export interface AppSpec extends ModuleMetadata {
   options?: ResilienceModuleOptions;
@@ -66,11 +73,7 @@ export async function startApp(
   prepare?: (app: INestApplication) => unknown,
 ) {
   const { module, logger, ...rest } = await compile(spec);
-  const adapter =
-    platform === 'express'
-      ? new ExpressAdapter()
-      : new FastifyAdapter({ forceCloseConnections: true });
-  const app: INestApplication = module.createNestApplication(adapter, {
+  const app: INestApplication = module.createNestApplication(ADAPTERS[platform](), {
     logger,
     forceCloseConnections: true,
   });

@@ -1,13 +1,7 @@
 import { Body, Controller, Get, Injectable, Post, Res } from '@nestjs/common';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { Test } from '@nestjs/testing';
-import {
-  currentCall,
-  detached,
-  Resilient,
-  ResilienceModule,
-  type InboundOptions,
-} from 'nestjs-breakwater';
+import { currentCall, Resilient, ResilienceModule, type InboundOptions } from 'nestjs-breakwater';
 import { AsyncResource } from 'node:async_hooks';
 import { request } from 'node:http';
 import { connect } from 'node:http2';
@@ -89,12 +83,13 @@ class Routes {
     this.work.hang().catch(() => {});
     return this.upstream.twice();
   }
-  @Get('steps') async steps() {
+  @Get('cached') async cached() {
+    const before = await this.upstream.cached();
     await this.work.hang().catch(() => {});
-    this.after = [
-      await this.work.remaining().catch((error) => error.code),
-      await detached(() => this.work.remaining()),
-    ];
+    this.after = [before, await this.upstream.cached()];
+  }
+  @Get('steps') async steps() {
+    this.after = [await this.work.hang().catch((error) => error.code), await this.work.remaining()];
   }
 }
 
@@ -131,10 +126,9 @@ describe.each(PLATFORMS)('on %s', (platform) => {
         expect([odd, await remaining(odd)]).toEqual([odd, 1000]);
     });
 
-    it('of zero times the call out before it begins', async () => {
-      const { get, work } = await serve({ deadline: true });
-      expect((await get('hang', '0')).status).toBe(504);
-      expect(work.signals).toEqual([]);
+    it('that has passed leaves a call that begins afterwards to its own timeout', async () => {
+      const { get } = await serve({ deadline: true });
+      expect(await (await get('remaining', '0')).json()).toBe(1000);
     });
 
     it.each([
@@ -185,10 +179,16 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       expect(resilience.command('Work.hang').state).toBe('open');
     });
 
-    it("refuses the handler's later calls, unless they are detached", async () => {
+    it("ends the running call, and lets the handler's later calls run", async () => {
       const { begin, routes } = await serve({ cancelOnDisconnect: true });
       (await begin('steps'))();
       expect(await until(() => routes.after)).toEqual(['CANCELLED', 1000]);
+    });
+
+    it("keeps the request's cache for as long as its handler runs", async () => {
+      const { begin, routes } = await serve({ cancelOnDisconnect: true });
+      (await begin('cached'))();
+      expect(await until(() => routes.after)).toEqual([1, 1]);
     });
 
     it('has no hold on code that merely inherits the context', async () => {

@@ -24,6 +24,8 @@ class PassOnFilter {
 
 @Controller()
 class Handlers {
+  eventsEnded = 0;
+
   constructor(private readonly upstream: Upstream) {}
 
   @MessagePattern('protected')
@@ -37,7 +39,13 @@ class Handlers {
     return this.upstream.withToken(url);
   }
   @EventPattern('token-event') async tokenEvent(url: string) {
-    await this.upstream.withToken(url);
+    await this.upstream.withToken(url).finally(() => this.eventsEnded++);
+  }
+  @EventPattern('slow-event') @Resilient({ timeout: 20 }) async slowEvent() {
+    await never();
+  }
+  @EventPattern('own-error') ownError() {
+    throw new Error('a bug of our own');
   }
   @MessagePattern('twice') twice() {
     return this.upstream.twice();
@@ -66,6 +74,7 @@ async function serve(kind: (typeof KINDS)[number], options: ResilienceModuleOpti
     options: { host: '127.0.0.1', port: await freePort() },
   } as const;
   let logs: string[];
+  let handlers: Handlers;
   if (kind === 'microservice') {
     const { lines, logger } = recordingLogger();
     const module = await Test.createTestingModule({
@@ -76,17 +85,20 @@ async function serve(kind: (typeof KINDS)[number], options: ResilienceModuleOpti
     await app.listen();
     onTestFinished(() => app.close());
     logs = lines;
+    handlers = app.get(Handlers);
   } else {
     const connect = (app: INestApplication) => {
       app.connectMicroservice(tcp, { inheritAppConfig: kind !== 'hybrid' });
       return app.startAllMicroservices();
     };
-    ({ logs } = await startApp('express', { ...metadata, options, realTime: true }, connect));
+    const started = await startApp('express', { ...metadata, options, realTime: true }, connect);
+    logs = started.logs;
+    handlers = started.app.get(Handlers);
   }
   const client = ClientProxyFactory.create(tcp);
   onTestFinished(() => client.close());
   const send = (pattern: string, data: unknown = {}) => firstValueFrom(client.send(pattern, data));
-  return { client, send, logs };
+  return { client, send, logs, handlers };
 }
 
 describe.each(KINDS)('a TCP %s', (kind) => {
@@ -99,13 +111,26 @@ describe.each(KINDS)('a TCP %s', (kind) => {
 
   it('keeps the headers of an axios error from the caller and the log', async () => {
     const stub = await startStub((_, response) => response.writeHead(500).end('internal'));
-    const { client, send, logs } = await serve(kind);
+    const { client, send, logs, handlers } = await serve(kind);
     const error = await send('token', stub.url).catch((thrown) => thrown);
     expect(error.code).toBe('REMOTE_ERROR');
     await expect(send('guarded', { url: stub.url })).rejects.toEqual(error);
     client.emit('token-event', stub.url);
-    await expect.poll(() => errorsIn(logs), { timeout: 10_000 }).toHaveLength(1);
+    await expect.poll(() => handlers.eventsEnded, { timeout: 10_000 }).toBe(1);
     expect(JSON.stringify([error, logs])).not.toContain(TOKEN);
+  });
+
+  it('logs one line when a protected event handler times out', async () => {
+    const { client, logs } = await serve(kind);
+    const complaints = () => logs.filter((line) => !/^log|forced/.test(line));
+    client.emit('slow-event', {});
+    await expect.poll(complaints, { timeout: 10_000 }).not.toEqual([]);
+    client.emit('own-error', {});
+    await expect.poll(() => logs.join(), { timeout: 10_000 }).toContain('a bug of our own');
+    expect(complaints()).toEqual([
+      expect.stringContaining('Handlers.slowEvent failed with CommandTimeoutError'),
+      expect.stringContaining('a bug of our own'),
+    ]);
   });
 
   it('gives each message, and each value of a stream, its own request scope', async () => {

@@ -1,15 +1,13 @@
 import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
 import type { GraphQLFieldResolver, GraphQLResolveInfo, GraphQLSchema } from 'graphql';
-import { requestScope, Engine } from '../../engine/index.js';
+import { Engine, requestScope, scopes } from '../../engine/index.js';
+import { graphqlSchemas } from '../../internals/graphql-schemas.js';
 import { ModuleSettings } from '../../options/module-settings.js';
 import { GraphqlOperation, type CacheHints } from './graphql-operation.js';
-import { forbidCachingIfAnyFallback, httpCallerOf, rawResponseOf } from './http-response.js';
+import { HttpRequest } from './http-request.js';
+import { httpCallerOf, rawResponseOf } from './http-response.js';
 import { resolverError } from './transport-errors.js';
-
-// `@nestjs/graphql` is optional, so its providers are found by name.
-const SCHEMA_HOST = 'GraphQLSchemaHost';
-const OPTIONS = 'GqlModuleOptions';
 
 type Resolver = GraphQLFieldResolver<unknown, unknown>;
 
@@ -71,14 +69,8 @@ export class GraphqlResolvers implements OnApplicationBootstrap {
   ) {}
 
   async onApplicationBootstrap(): Promise<void> {
-    for (const { providers } of this.modules.values()) {
-      const options = providers.get(OPTIONS)?.instance as { fieldResolver?: Resolver } | undefined;
-      const host = options && [...providers.values()].find(({ name }) => name === SCHEMA_HOST);
-      // The public getter throws for a gateway, which has no schema of its own.
-      const schema = (host?.instance as Record<string, GraphQLSchema | undefined>)?.['_schema'];
-      if (schema === undefined) continue;
-      this.cover(schema, options?.fieldResolver ?? (await import('graphql')).defaultFieldResolver);
-    }
+    for (const { schema, fieldResolver } of graphqlSchemas(this.modules))
+      this.cover(schema, fieldResolver ?? (await import('graphql')).defaultFieldResolver);
   }
 
   private cover(schema: GraphQLSchema, byDefault: Resolver): void {
@@ -111,11 +103,12 @@ export class GraphqlResolvers implements OnApplicationBootstrap {
     const reply = rawResponseOf(context?.reply ?? context?.res ?? context?.req?.res);
     const response = reply?.headersSent ? undefined : reply;
     const operation = new GraphqlOperation(context, response);
+    const http = response && HttpRequest.of(response.req);
+    operation.priority = (http ?? scopes.getStore()?.request)?.priority ?? 'normal';
     if (engine.carriesContext) {
-      const caller = response && httpCallerOf(operation, response, settings.inbound, engine.clock);
+      const deadline = http?.deadline ?? Infinity;
+      const caller = response && httpCallerOf(operation, response, settings.inbound, deadline);
       operation.scope = requestScope(operation, caller);
-    } else if (response !== undefined) {
-      forbidCachingIfAnyFallback(response, engine);
     }
     this.operations.set(execution, operation);
     return operation;

@@ -1,7 +1,7 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { ServerResponse } from 'node:http';
 import type { Http2Stream } from 'node:http2';
 import { Caller, type Clock, type Engine, type InboundRequest } from '../../engine/index.js';
-import { CircuitOpenError, RateLimitedError } from '../../errors.js';
+import { CircuitOpenError, OverloadedError, RateLimitedError } from '../../errors.js';
 import type { ModuleSettings } from '../../options/module-settings.js';
 import { DEADLINE_HEADER } from '../../wire-headers.js';
 
@@ -25,7 +25,11 @@ export function isClosed(response: RawResponse): boolean {
 
 export function setRetryAfter(response: RawResponse, error: unknown): void {
   if (response.headersSent) return;
-  if (error instanceof CircuitOpenError || error instanceof RateLimitedError)
+  if (
+    error instanceof CircuitOpenError ||
+    error instanceof RateLimitedError ||
+    error instanceof OverloadedError
+  )
     response.setHeader('Retry-After', String(Math.max(1, Math.ceil(error.retryAfter / 1000))));
 }
 
@@ -52,21 +56,26 @@ export function forbidCachingIfAnyFallback(response: RawResponse, engine: Engine
   forbidCachingIf(response, () => engine.fallbacksStarted > before);
 }
 
-function timeAllowedBy({ headers }: IncomingMessage): number {
-  const header = headers[DEADLINE_HEADER];
-  return typeof header === 'string' && /^\d{1,9}(\.\d+)?$/.test(header) ? Number(header) : Infinity;
+/** When the sender of a request that arrives now stops waiting, if the `inbound` option heeds that. */
+export function deadlineOf(
+  { req }: RawResponse,
+  { deadline }: ModuleSettings['inbound'],
+  clock: Clock,
+): number {
+  const header = deadline ? req.headers[DEADLINE_HEADER] : undefined;
+  const isNumber = typeof header === 'string' && /^\d{1,9}(\.\d+)?$/.test(header);
+  return isNumber ? clock.now() + Number(header) : Infinity;
 }
 
 /** Nothing, unless the `inbound` option lets this request's sender cut its calls short. */
 export function httpCallerOf(
   request: InboundRequest,
   response: RawResponse,
-  { deadline, cancelOnDisconnect }: ModuleSettings['inbound'],
-  clock: Clock,
+  { cancelOnDisconnect }: ModuleSettings['inbound'],
+  deadline: number,
 ): Caller | undefined {
-  const allowed = deadline ? timeAllowedBy(response.req) : Infinity;
-  if (allowed === Infinity && !cancelOnDisconnect) return undefined;
-  const caller = new Caller(request, clock.now() + allowed);
+  if (deadline === Infinity && !cancelOnDisconnect) return undefined;
+  const caller = new Caller(request, deadline);
   if (!cancelOnDisconnect) return caller;
 
   const onClose = (): void => {

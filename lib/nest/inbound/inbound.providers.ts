@@ -1,16 +1,19 @@
 import type { Provider } from '@nestjs/common';
 import { APP_INTERCEPTOR, ApplicationConfig, HttpAdapterHost } from '@nestjs/core';
 import { GraphqlResolvers } from './graphql-resolvers.js';
+import { HttpEntry } from './http-entry.js';
 import { InboundLoad } from './inbound-load.js';
 import { LastResortFilter } from './last-resort.filter.js';
 import { MessageHandlers } from './message-handlers.js';
+import { RequestPriorities } from './priority/request-priorities.js';
 import { ResilienceInterceptor } from './resilience.interceptor.js';
 
 export function inboundProviders(interceptor: boolean): Provider[] {
-  if (!interceptor) return [InboundLoad];
+  const entry = [InboundLoad, RequestPriorities, HttpEntry];
+  if (!interceptor) return entry;
   return [
     { provide: APP_INTERCEPTOR, useClass: ResilienceInterceptor },
-    InboundLoad,
+    ...entry,
     MessageHandlers,
     GraphqlResolvers,
     {

@@ -6,13 +6,22 @@ import { ResilienceError } from '../../errors.js';
 import { rawResponseOf, setRetryAfter } from './http-response.js';
 import { errorPayload, sendToSocket } from './transport-errors.js';
 
+interface RelayedReply {
+  readonly status: number;
+  readonly headers: Record<string, string | string[]>;
+  readonly body: string | Uint8Array;
+}
+
+/** A client's error for a status in `passThrough` gives the upstream's reply as it came. */
+type Relayed = ResilienceError & { relay?(): RelayedReply };
+
 /** Nest picks a filter with `instanceof`. */
 function errorsThat(matches: (error: unknown) => boolean): Type {
   return { [Symbol.hasInstance]: matches } as unknown as Type;
 }
 
 /**
- * For errors that pass no interceptor: those of guards, middleware and field resolvers. It ranks
+ * For errors that pass no interceptor: those of routes, guards, middleware and field resolvers. It ranks
  * below all of the application's filters, so it takes only the place of Nest's default.
  */
 @Catch(errorsThat((error) => withoutCredentials(error) instanceof ResilienceError))
@@ -27,7 +36,21 @@ export class LastResortFilter implements ExceptionFilter {
     const response = type === 'http' ? rawResponseOf(host.getArgByIndex(1)) : undefined;
     if (response === undefined) throw error;
     setRetryAfter(response, error);
+    const upstream = response.headersSent ? undefined : (error as Relayed).relay?.();
+    if (upstream !== undefined) return this.relay(upstream, host.getArgByIndex(1));
     return new BaseExceptionFilter(this.adapters.httpAdapter).catch(error, host);
+  }
+
+  /** Nest's own reply would encode the body anew. */
+  private relay(
+    { status, headers, body }: RelayedReply,
+    reply: { send(body: Buffer): void },
+  ): void {
+    const adapter = this.adapters.httpAdapter;
+    adapter.status(reply, status);
+    for (const [name, value] of Object.entries(headers))
+      adapter.setHeader(reply, name, value as string);
+    reply.send(Buffer.from(body));
   }
 }
 

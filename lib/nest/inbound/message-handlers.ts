@@ -7,17 +7,19 @@ import {
   type NestInterceptor,
   type Type,
 } from '@nestjs/common';
-import { EXCEPTION_FILTERS_METADATA } from '@nestjs/common/constants.js';
 import { HttpAdapterHost, MetadataScanner, ModulesContainer } from '@nestjs/core';
 import type { Observable } from 'rxjs';
 import { Engine } from '../../engine/index.js';
+import {
+  addLastFilter,
+  isGatewayClass,
+  provideEnhancer,
+} from '../../internals/message-enhancers.js';
 import { ModuleSettings } from '../../options/module-settings.js';
 import { addInterceptor } from '../methods/add-interceptor.js';
 import { handlerOf, traitsOf } from '../methods/handler-traits.js';
 import { CredentialsFilter, LastResortFilter } from './last-resort.filter.js';
 import { ResilienceInterceptor } from './resilience.interceptor.js';
-
-const GATEWAY = 'websockets:is_gateway';
 
 /**
  * A handler's metadata outlives the application, so it names this class and each application has
@@ -40,13 +42,6 @@ class HandlerInterceptor implements NestInterceptor {
   }
 }
 
-/** Nest tries a class's first filter last. */
-function addLastFilter(type: Type, filter: Type): void {
-  const present = (Reflect.getMetadata(EXCEPTION_FILTERS_METADATA, type) ?? []) as unknown[];
-  if (!present.includes(filter))
-    Reflect.defineMetadata(EXCEPTION_FILTERS_METADATA, [filter, ...present], type);
-}
-
 /**
  * Gives every message handler the interceptor and a filter. Global ones do not reach a hybrid app's
  * microservices without `inheritAppConfig`, nor (filters, and in Nest 11 both) gateways.
@@ -61,18 +56,18 @@ export class MessageHandlers {
     settings: ModuleSettings,
     adapters: HttpAdapterHost,
   ) {
-    const useValue = new HandlerInterceptor(engine, settings);
+    const interceptor = new HandlerInterceptor(engine, settings);
     for (const module of modules.values()) {
       for (const { metatype } of [...module.controllers.values(), ...module.providers.values()]) {
         if (typeof metatype !== 'function') continue;
         const type = metatype as Type;
-        const isGateway = Reflect.hasMetadata(GATEWAY, type);
+        const isGateway = isGatewayClass(type);
         const handlers = isGateway || module.controllers.has(type) ? this.handlersOf(type) : [];
         if (handlers.length === 0) continue;
 
         const Filter = isGateway ? LastResortFilter : CredentialsFilter;
-        module.addInjectable({ provide: HandlerInterceptor, useValue }, 'interceptor');
-        module.addInjectable({ provide: Filter, useValue: new Filter(adapters) }, 'filter');
+        provideEnhancer(module, 'interceptor', HandlerInterceptor, interceptor);
+        provideEnhancer(module, 'filter', Filter, new Filter(adapters));
         addLastFilter(type, Filter);
         for (const handler of handlers) addInterceptor(handler, HandlerInterceptor, 'outermost');
       }

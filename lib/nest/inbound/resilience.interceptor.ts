@@ -5,27 +5,32 @@ import {
   type NestInterceptor,
 } from '@nestjs/common';
 import { catchError, throwError, type Observable } from 'rxjs';
-import { requestScope, Engine, withoutCredentials } from '../../engine/index.js';
+import { Engine, requestScope, withoutCredentials } from '../../engine/index.js';
+import { isPlainRoute } from '../../internals/route-hooks.js';
 import { ModuleSettings } from '../../options/module-settings.js';
 import { HttpRequest } from './http-request.js';
-import {
-  forbidCachingIfAnyFallback,
-  httpCallerOf,
-  rawResponseOf,
-  type RawResponse,
-} from './http-response.js';
+import { rawResponseOf, type RawResponse } from './http-response.js';
 import { Message } from './message.js';
+import { declaredPriority } from './priority/priority.decorator.js';
 
 /** A message may pass both the global interceptor and its handler's own. */
 const intercepted = new WeakSet<ExecutionContext>();
 
-/** Opens the request scope, and turns errors into what the caller's transport expects. */
+/**
+ * Opens the scope of a message, and turns errors into what the caller's transport expects. Of HTTP
+ * routes only event streams pass it: `HttpEntry` serves the rest.
+ */
 @Injectable()
 export class ResilienceInterceptor implements NestInterceptor {
   constructor(
     private readonly engine: Engine,
     private readonly settings: ModuleSettings,
   ) {}
+
+  /** Whether `HttpEntry` does its work for this handler. */
+  isNeedlessOn(handler: object): boolean {
+    return this.settings.interceptor && isPlainRoute(handler);
+  }
 
   intercept(context: ExecutionContext, next: CallHandler): Observable<unknown> {
     const type = context.getType();
@@ -44,13 +49,10 @@ export class ResilienceInterceptor implements NestInterceptor {
     next: CallHandler,
   ): Observable<unknown> {
     const { engine, settings } = this;
-    const request = new HttpRequest(context.getArgByIndex(0), response);
-    if (!engine.carriesContext) {
-      forbidCachingIfAnyFallback(response, engine);
-      return request.serve(next, undefined);
-    }
-    const caller = httpCallerOf(request, response, settings.inbound, engine.clock);
-    return request.serve(next, requestScope(request, caller));
+    const request =
+      HttpRequest.of(response.req) ??
+      new HttpRequest(context.getArgByIndex(0), response, engine, settings);
+    return request.serve(next, request.scope);
   }
 
   private serveMessage(context: ExecutionContext, next: CallHandler): Observable<unknown> {
@@ -58,6 +60,7 @@ export class ResilienceInterceptor implements NestInterceptor {
     intercepted.add(context);
     const { engine, settings } = this;
     const message = new Message(context);
+    message.priority = declaredPriority(context.getClass(), context.getHandler()) ?? 'normal';
     const caller = message.callerFor(settings.inbound, engine.clock);
     return message.serve(next, engine.carriesContext ? requestScope(message, caller) : undefined);
   }

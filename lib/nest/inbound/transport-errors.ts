@@ -1,6 +1,11 @@
 import { IntrinsicException, type ArgumentsHost } from '@nestjs/common';
 import { withoutCredentials, withoutStack } from '../../engine/index.js';
-import { ResilienceError, type ResilienceErrorCode } from '../../errors.js';
+import {
+  ResilienceError,
+  type ResilienceErrorBody,
+  type ResilienceErrorCode,
+} from '../../errors.js';
+import { markAsLogged } from '../../internals/rpc-log.js';
 import { grpcCallIn } from './grpc-call.js';
 
 const GRPC = { CANCELLED: 1, DEADLINE_EXCEEDED: 4, RESOURCE_EXHAUSTED: 8, UNAVAILABLE: 14 };
@@ -16,14 +21,19 @@ const GRPC_STATUSES: Record<ResilienceErrorCode, number> = {
   REMOTE_ERROR: GRPC.UNAVAILABLE,
 };
 
+/** Only HTTP passes an upstream's reply through. Elsewhere such an error is a `REMOTE_ERROR` like any. */
+function ownBodyOf(error: ResilienceError): ResilienceErrorBody {
+  return ResilienceError.prototype.getResponse.call(error);
+}
+
 /** For a transport that carries only text. */
 export function errorText(error: ResilienceError): string {
-  return `${error.code}: ${error.getResponse().message}`;
+  return `${error.code}: ${ownBodyOf(error).message}`;
 }
 
 /** What the sender of a message receives. `status: 'error'` is how Nest marks its own errors. */
 export function errorPayload(error: ResilienceError, host: ArgumentsHost): object {
-  const payload = { status: 'error', ...error.getResponse() };
+  const payload = { status: 'error', ...ownBodyOf(error) };
   // A socket's errors all arrive as one event, so Nest names the message that caused each.
   if (host.getType() === 'ws')
     return { ...payload, cause: { pattern: host.switchToWs().getPattern() } };
@@ -36,11 +46,16 @@ export async function messageException(
   error: ResilienceError,
   host: ArgumentsHost,
 ): Promise<Error> {
-  const Exception =
-    host.getType() === 'ws'
-      ? (await import('@nestjs/websockets')).WsException
-      : (await import('@nestjs/microservices')).RpcException;
-  return withoutStack(() => new Exception(errorPayload(error, host)));
+  const payload = errorPayload(error, host);
+  if (host.getType() === 'ws') {
+    const { WsException } = await import('@nestjs/websockets');
+    return withoutStack(() => new WsException(payload));
+  }
+  const { BaseRpcExceptionFilter, RpcException } = await import('@nestjs/microservices');
+  const exception = withoutStack(() => new RpcException(payload));
+  // The call that failed has logged it, with its key and its cause.
+  markAsLogged(exception, BaseRpcExceptionFilter);
+  return exception;
 }
 
 /** Sends the error as Nest's own filter would, whichever adapter the gateway uses. */
@@ -54,7 +69,7 @@ class ResolverError extends IntrinsicException {
   readonly extensions: object;
 
   constructor(error: ResilienceError) {
-    const { message, code, statusCode } = error.getResponse();
+    const { message, code, statusCode } = ownBodyOf(error);
     super(message);
     this.extensions = { code, status: statusCode };
   }
