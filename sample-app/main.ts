@@ -33,4 +33,7 @@ Break the product service, and mend it (add ?instance=1 for one of its three ins
   curl -X POST ${url}/demo/products/slow
   curl -X POST ${url}/demo/products/failing
   curl -X POST ${url}/demo/products/healthy
+
+Overload this service for ten seconds: browsing is refused while payments stay up
+  curl -X POST ${url}/demo/overload
 `);

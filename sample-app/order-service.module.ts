@@ -18,7 +18,7 @@ export class OrderServiceModule {
       imports: [
         ResilienceModule.forRoot({
           services: { 'product-service': { urls: productUrls } },
-          inbound: { deadline: true, cancelOnDisconnect: true },
+          inbound: { deadline: true, cancelOnDisconnect: true, shed: true },
           endpoints: {
             health: true,
             metrics: true,

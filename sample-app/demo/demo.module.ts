@@ -2,9 +2,10 @@ import { Inject, Module, type DynamicModule, type OnApplicationShutdown } from '
 import { OrderServiceModule } from '../order-service.module.js';
 import { ProductInstance } from '../products/product-instance.js';
 import { INSTANCES, OutageController } from './outage.controller.js';
+import { OverloadController } from './overload.controller.js';
 
 /** The order service, with three product instances that it can break. */
-@Module({ controllers: [OutageController] })
+@Module({ controllers: [OutageController, OverloadController] })
 export class DemoModule implements OnApplicationShutdown {
   constructor(@Inject(INSTANCES) private readonly instances: ProductInstance[]) {}
 

@@ -1,5 +1,5 @@
 import { Controller, Get, Param, Post } from '@nestjs/common';
-import { Resilient, ResilientDefaults } from 'nestjs-breakwater';
+import { Priority, Resilient, ResilientDefaults } from 'nestjs-breakwater';
 import { Bank } from './bank.js';
 
 interface Reply {
@@ -8,6 +8,7 @@ interface Reply {
 }
 
 @Controller('payments/:account')
+@Priority('critical')
 @ResilientDefaults({ defaultFallback: 'busy', group: 'payments', bulkhead: { maxConcurrent: 50 } })
 export class PaymentsController {
   constructor(private readonly bank: Bank) {}

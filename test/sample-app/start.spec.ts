@@ -6,7 +6,7 @@ import { freePort } from '../support/free-port.js';
 const PATIENTLY = { timeout: 40_000, interval: 100 };
 
 it(
-  'the built sample app starts, shows an outage on /health by itself, and ends on SIGTERM',
+  'the built sample app starts, sheds its own overload, shows an outage on /health, and ends on SIGTERM',
   { timeout: 120_000 },
   async () => {
     const port = await freePort();
@@ -25,6 +25,14 @@ it(
       expect(await get(path)).toMatch(/^(Hello|Sorry, that took too long)$/);
     expect(await get('/resilience')).toContain('<html');
     expect((await fetch(`${url}/payments/down/charge`, { method: 'POST' })).status).toBe(503);
+
+    const crowd = await fetch(`${url}/demo/overload?seconds=1`, { method: 'POST' });
+    const { browsing, payments, health }: any = await crowd.json();
+    expect(browsing.refused).toBeGreaterThan(0);
+    expect({ payments: payments.served, health: health.served }).toEqual({
+      payments: 20,
+      health: 5,
+    });
 
     await fetch(`${url}/demo/products/slow`, { method: 'POST' });
     await expect.poll(() => get('/health'), PATIENTLY).toContain('"open":["ProductClient.list"]');
