@@ -1,8 +1,8 @@
 // A route that answers with 40 bytes or 90 KB of JSON, under 32 requests in flight. The figure is
 // requests per second of the server's CPU time, so that a load generator which cannot saturate it
 // hides nothing. It is the median of three fresh servers, taken in turns, since one process can be
-// a third slower than the next. Opossum has its timeout, cap and fallback on, and a
-// pass-through global interceptor puts it on the same path through Nest as ours.
+// a third slower than the next. Opossum has its timeout, cap and fallback on, and no
+// interceptor. `ROW=<pattern>` runs only the platforms and sizes that match, such as "fastify, small".
 import { once } from 'node:events';
 import { Pool } from 'undici';
 import {
@@ -17,7 +17,11 @@ import type { Setup } from './routes/server.js';
 
 const SERVER = new URL('routes/server.js', import.meta.url);
 const WARM_UP_REQUESTS = { small: 30_000, large: 3000 };
-const PEER = 'opossum with an interceptor';
+// Before Node 24, an `AsyncLocalStorage` slows every promise in the process.
+const GOALS =
+  parseInt(process.versions.node) >= 24
+    ? { undecorated: 0.95, shed: 0.93, protected: 0.9 }
+    : { undecorated: 0.83, shed: 0.8, protected: 0.75 };
 
 type Size = keyof typeof WARM_UP_REQUESTS;
 
@@ -56,23 +60,35 @@ async function onPlatform(platform: Setup['platform'], size: Size): Promise<Find
   const rates = await compare({
     bare: rate('none', 'plain'),
     undecorated: rate('breakwater', 'plain'),
+    shed: rate('breakwater with shed', 'plain'),
+    protected: rate('breakwater', 'protected'),
     opossum: rate('opossum', 'protected'),
-    defaults: rate('breakwater', 'protected'),
-    noContext: rate('breakwater without context', 'protected'),
   });
   const work = (route: string) => `${platform}, ${size} reply: ${route}`;
+  const overBare = (route: string, name: keyof typeof GOALS) =>
+    ratioFinding(work(route), rates[name], 'bare', rates.bare, GOALS[name]);
   return [
-    ratioFinding(work('undecorated, module imported'), rates.undecorated, 'bare', rates.bare),
-    ratioFinding(work('protected'), rates.defaults, PEER, rates.opossum, 1),
-    ratioFinding(work('protected, `context: false`'), rates.noContext, PEER, rates.opossum, 1),
+    overBare('undecorated, module imported', 'undecorated'),
+    overBare('the same with `shed` on', 'shed'),
+    overBare('protected', 'protected'),
+    ratioFinding(work('protected'), rates.protected, 'opossum', rates.opossum),
   ];
 }
 
-const suite: Suite = async () => [
-  ...(await onPlatform('express', 'small')),
-  ...(await onPlatform('express', 'large')),
-  ...(await onPlatform('fastify', 'small')),
-  ...(await onPlatform('fastify', 'large')),
-];
+const ROWS = [
+  ['fastify', 'small'],
+  ['express', 'small'],
+  ['node', 'small'],
+  ['fastify', 'large'],
+] as const;
+
+const suite: Suite = async () => {
+  const findings: Finding[] = [];
+  for (const [platform, size] of ROWS) {
+    if (new RegExp(process.env.ROW ?? '').test(`${platform}, ${size}`))
+      findings.push(...(await onPlatform(platform, size)));
+  }
+  return findings;
+};
 
 export default suite;

@@ -1,15 +1,14 @@
 import 'reflect-metadata';
-import { Controller, Get, Module, Param, type NestInterceptor } from '@nestjs/common';
+import { Controller, Get, Module, Param } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
-import { ExpressAdapter } from '@nestjs/platform-express';
-import { FastifyAdapter } from '@nestjs/platform-fastify';
-import { Resilient, ResilienceModule } from 'nestjs-breakwater';
+import { Priority, Resilient, ResilienceModule } from 'nestjs-breakwater';
 import Opossum from 'opossum';
 import { programInput } from '../harness.js';
+import { ADAPTERS, type Platform } from './adapters.js';
 
 export interface Setup {
-  platform: 'express' | 'fastify';
-  library: 'none' | 'opossum' | 'breakwater' | 'breakwater without context';
+  platform: Platform;
+  library: 'none' | 'opossum' | 'breakwater' | 'breakwater with shed';
 }
 
 const { platform, library } = programInput<Setup>();
@@ -47,21 +46,27 @@ class BehindOpossum {
   }
 }
 
-const passThrough: NestInterceptor = { intercept: (_, next) => next.handle() };
+// A route with a priority, so that each request has to be told apart from it.
+@Controller('pay')
+class Payments {
+  @Get()
+  @Priority('critical')
+  pay() {}
+}
+
+const shed = library === 'breakwater with shed';
 
 @Module(
   library.startsWith('breakwater')
     ? {
-        imports: [ResilienceModule.forRoot({ context: library === 'breakwater' })],
-        controllers: [Plain, BehindBreakwater],
+        imports: [ResilienceModule.forRoot({ inbound: { shed } })],
+        controllers: [Plain, BehindBreakwater, ...(shed ? [Payments] : [])],
       }
     : { controllers: library === 'opossum' ? [Plain, BehindOpossum] : [Plain] },
 )
 class App {}
 
-const adapter = platform === 'express' ? new ExpressAdapter() : new FastifyAdapter();
-const app = await NestFactory.create(App, adapter, { logger: false });
-if (library === 'opossum') app.useGlobalInterceptors(passThrough);
+const app = await NestFactory.create(App, ADAPTERS[platform](), { logger: false });
 await app.listen(0, '127.0.0.1');
 process.on('message', () => {
   const { user, system } = process.cpuUsage();
