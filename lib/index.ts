@@ -32,6 +32,7 @@ export {
 export type { Fleet } from './fleet/fleet-options.js';
 export * from './http/public.js';
 export type {
+  FeatureOptions,
   RegistrationOptions,
   ResilienceModuleOptions,
   ResilienceOptions,

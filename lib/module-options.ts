@@ -20,7 +20,7 @@ export interface ResilienceOptions extends ServicesOptions, FleetOptions {
   groups?: Record<string, GroupOptions>;
   /**
    * Carries the running call in `AsyncLocalStorage`. `false` saves that cost and gives up
-   * `currentCall()`, automatic aborts and all that links nested calls. Default: true.
+   * `currentCall()`, `interruptOnTimeout` and all that links nested calls. Default: true.
    */
   context?: boolean;
   /** Deadlines, hang-ups and shedding for the requests that the app serves. Default: all off. */
@@ -32,6 +32,9 @@ export interface ResilienceOptions extends ServicesOptions, FleetOptions {
   /** Finds the keys that other names in `commands` stand for. Default: only exact keys match. */
   matchCommand?: CommandMatcher;
 }
+
+/** What `forFeature` takes. */
+export type FeatureOptions = Pick<ResilienceOptions, 'services' | 'commands' | 'groups'>;
 
 /** These decide what gets registered, so with `forRootAsync` they stand beside the factory. */
 export interface RegistrationOptions {

@@ -1,15 +1,18 @@
 import {
   ConfigurableModuleBuilder,
   Module,
+  type ConfigurableModuleAsyncOptions,
   type DynamicModule,
   type Provider,
 } from '@nestjs/common';
 import * as v from 'valibot';
 import { CommandRegistry } from './commands/command-registry.js';
 import { Clock, Engine, SystemClock } from './engine/index.js';
+import { FEATURE_OPTIONS, ResilienceFeatureModule, ResilienceFeatures } from './feature.module.js';
 import { fleetProviders } from './fleet/fleet.providers.js';
 import { httpProviders } from './http/http.providers.js';
 import type {
+  FeatureOptions,
   RegistrationOptions,
   ResilienceModuleOptions,
   ResilienceOptions,
@@ -24,6 +27,7 @@ import { MethodBinder } from './nest/methods/method-binder.js';
 import { MethodRuntime, RUNTIME } from './nest/methods/runtime-slot.js';
 import { runtimeProvider } from './nest/methods/runtime.provider.js';
 import { ResilienceService } from './nest/resilience.service.js';
+import { mergeFeatures } from './options/merge-features.js';
 import { Mistakes } from './options/mistakes.js';
 import { ModuleSettings } from './options/module-settings.js';
 import { flag } from './options/schema-parts.js';
@@ -34,10 +38,25 @@ function coreProviders(interceptor: boolean): Provider[] {
     { provide: Clock, useClass: SystemClock },
     {
       provide: ModuleSettings,
-      inject: [MODULE_OPTIONS_TOKEN, Mistakes],
-      useFactory: (options: object | undefined, mistakes: Mistakes) =>
-        new ModuleSettings(options, interceptor, mistakes),
+      // No feature's options are visible here, but naming them shows that the settings wait for them.
+      inject: [
+        MODULE_OPTIONS_TOKEN,
+        ResilienceFeatures,
+        Mistakes,
+        { token: FEATURE_OPTIONS, optional: true },
+      ],
+      useFactory: async (
+        options: object | undefined,
+        features: ResilienceFeatures,
+        mistakes: Mistakes,
+      ) =>
+        new ModuleSettings(
+          mergeFeatures(options, await features.all(), mistakes),
+          interceptor,
+          mistakes,
+        ),
     },
+    ResilienceFeatures,
     {
       provide: Engine,
       inject: [Clock, ModuleSettings],
@@ -51,7 +70,7 @@ function coreProviders(interceptor: boolean): Provider[] {
         new CommandRegistry(engine, settings),
     },
     MethodRuntime,
-    runtimeProvider(MODULE_OPTIONS_TOKEN),
+    runtimeProvider(ModuleSettings),
     AppClasses,
     MethodBinder,
     BootCheck,
@@ -83,6 +102,7 @@ function assemble(definition: DynamicModule, registration: RegistrationOptions):
     ],
     exports: [
       ResilienceService,
+      ResilienceFeatures,
       RUNTIME,
       Clock,
       Engine,
@@ -105,5 +125,16 @@ const { ConfigurableModuleClass, MODULE_OPTIONS_TOKEN } =
 export class ResilienceModule extends ConfigurableModuleClass {
   static override forRoot(options: ResilienceModuleOptions = {}): DynamicModule {
     return super.forRoot(options);
+  }
+
+  /** Adds services, commands and groups from any module. Two that conflict stop the boot. */
+  static forFeature(options: FeatureOptions): DynamicModule {
+    return ResilienceFeatureModule.register(options);
+  }
+
+  static forFeatureAsync(
+    options: ConfigurableModuleAsyncOptions<FeatureOptions, 'createResilienceOptions'>,
+  ): DynamicModule {
+    return ResilienceFeatureModule.registerAsync(options);
   }
 }
