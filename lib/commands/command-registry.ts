@@ -5,7 +5,7 @@ import { Mistakes } from '../options/mistakes.js';
 import type { ModuleSettings } from '../options/module-settings.js';
 import { suggest } from '../options/nearest.js';
 import { declareOptions, type CommandSource, type DeclaredOptions } from './declared-options.js';
-import { Layering } from './layering.js';
+import { Layering, skipsInheritedCache } from './layering.js';
 import { ManagedCommand } from './managed-command.js';
 import { ManagedGroup } from './managed-group.js';
 
@@ -28,6 +28,7 @@ export class CommandRegistry {
       flatten(settings.defaults),
       settings.allowChaos,
       settings.hasRequestScope,
+      settings.matchCommand !== undefined,
     );
     for (const [name, layer] of settings.commands) {
       this.keyed.set(name, flatten(layer));
@@ -111,6 +112,19 @@ export class CommandRegistry {
     };
     for (const name of this.unmatched) warn('commands', name, this.commands);
     for (const name of this.settings.groups.keys()) warn('groups', name, this.managedGroups);
+  }
+
+  /** One line for all of them, so that a `cache` that does nothing is no surprise. */
+  warnOfSkippedCaches(): void {
+    const names = this.all().flatMap(({ declared }) =>
+      declared.sources
+        .filter((source) => skipsInheritedCache(source, declared))
+        .map(({ name }) => name),
+    );
+    if (names.length === 0) return;
+    this.engine.log.warn(
+      `An inherited cache is off for ${names.join(', ')}: only GET and HEAD methods and GraphQL queries inherit one. Set cache on each of these methods: true if it only reads, or else false`,
+    );
   }
 
   close(): void {

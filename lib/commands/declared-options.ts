@@ -11,8 +11,14 @@ export interface CommandSource {
   readonly own: FlatOptions;
   /** A POST or PATCH. */
   readonly isUnsafe: boolean;
-  /** A write, an event handler or an event stream: it inherits no cache. */
+  /** A write, an event handler or an event stream: another method's cache must not reach it. */
   readonly needsOwnCache: boolean;
+  /** A GET or HEAD, or a GraphQL query. Only these inherit a cache. */
+  readonly isKnownRead?: boolean;
+  /** Its value can be read only once, so it is never cached. */
+  readonly givesStream?: boolean;
+  /** Its client has a `key`, so it shares the command's state, and no more options than that needs. */
+  readonly keepsOwnOptions?: boolean;
 }
 
 /** All that the code and the module's options say about one command, weakest first. */
@@ -28,6 +34,13 @@ export interface DeclaredOptions {
 
 /** These belong to each method, so methods that share a command may differ in them. */
 const PER_METHOD = ['key', 'fallback', 'defaultFallback', 'returns'];
+/** These shape a command's state, so they are the same for all of its methods. */
+const COMMAND_WIDE =
+  /^(group|circuitBreaker|rateLimit|partitionBy|critical|bulkhead\.(maxConcurrent|maxQueue|adaptive))(\.|$)/;
+
+function commandWide(flat: FlatOptions): FlatOptions {
+  return Object.fromEntries(Object.entries(flat).filter(([path]) => COMMAND_WIDE.test(path)));
+}
 
 export function declareOptions(
   key: string,
@@ -35,10 +48,14 @@ export function declareOptions(
   keyed: FlatOptions,
   mistakes: Mistakes,
 ): DeclaredOptions {
+  // With no other source, the command shows what its client's methods inherit.
+  const shown = sources.every((source) => source.keepsOwnOptions) ? sources[0] : undefined;
   const agreed = (tier: 'own' | 'inherited', stronger: FlatOptions): FlatOptions => {
     const claims = new Claims();
     for (const source of sources) {
-      const flat = without(source[tier], PER_METHOD);
+      const flat = source.keepsOwnOptions
+        ? commandWide(source[tier])
+        : without(source[tier], PER_METHOD);
       for (const { path, sides } of claims.conflictsWith(source.name, flat)) {
         if (!(path in stronger)) mistakes.add(`Key "${key}"`, `${path} conflicts: ${sides}`);
       }
@@ -47,6 +64,18 @@ export function declareOptions(
     return claims.values;
   };
   const own = agreed('own', keyed);
-  const name = sources.map((source) => source.name).join(', ');
-  return { name, sources, inherited: agreed('inherited', { ...own, ...keyed }), own, keyed };
+  const inherited = { ...shown?.inherited, ...agreed('inherited', { ...own, ...keyed }) };
+  return { name: sources.map((source) => source.name).join(', '), sources, inherited, own, keyed };
+}
+
+/** The options that the calls of one source follow. */
+export function optionsFor(source: CommandSource, declared: DeclaredOptions): DeclaredOptions {
+  if (!source.keepsOwnOptions) return declared;
+  return {
+    name: source.name,
+    sources: [source],
+    inherited: { ...source.inherited, ...commandWide(declared.inherited) },
+    own: { ...source.own, ...commandWide(declared.own) },
+    keyed: declared.keyed,
+  };
 }

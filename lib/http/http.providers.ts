@@ -7,7 +7,6 @@ import { Agents } from './axios/agents.js';
 import { HttpServiceHook } from './axios/http-service-hook.js';
 import { ServiceRouter } from './axios/service-router.js';
 import { ClientAdapter } from './client/client-adapter.js';
-import { Connections as ClientConnections } from './connections.js';
 import { ProtectedFetchFactory } from './fetch/protected-fetch.js';
 import { HeaderHooks } from './header-hooks.js';
 import { Connections } from './transport/connections.js';
@@ -20,7 +19,6 @@ export const httpProviders: Provider[] = [
   ServiceDirectory,
   ServiceStubs,
   Connections,
-  ClientConnections,
   Agents,
   Providers,
   Transports,

@@ -1,4 +1,4 @@
-import { All, Body, Controller, Get, Injectable, Param, Post, Query, Req } from '@nestjs/common';
+import { All, Body, Controller, Get, Injectable, Param, Post, Req } from '@nestjs/common';
 import { remote, Resilient, ResilientClient } from 'nestjs-breakwater';
 import { expect, it } from 'vitest';
 import { startApp, startContext, type AppSpec } from '../support/app.js';
@@ -34,12 +34,19 @@ it('ranks the method, then the client, then the service, then the defaults', asy
 
 it('can share its routes with a controller through a base class', async () => {
   class Api {
-    @Get('echo/:word') async echo(@Param('word') word: string): Promise<unknown> {
-      return { word };
+    @Get('echo/:word') echo(@Param('word') word: string): Promise<unknown> {
+      return this.answer(word);
+    }
+    protected answer(word: string): Promise<unknown> {
+      return remote(word);
     }
   }
   @Controller()
-  class Server extends Api {}
+  class Server extends Api {
+    protected override async answer(word: string) {
+      return { word };
+    }
+  }
   const server = await startApp('express', { controllers: [Server] });
   @ResilientClient({ name: 'echo', url: server.url })
   class Client extends Api {}
@@ -85,9 +92,6 @@ it('lists every route that does not match its parameters', async () => {
     @All('a{/b}') vague(): Promise<void> {
       return remote();
     }
-    @Get() paged(@Query('size') size: number = 20): Promise<void> {
-      return remote(size);
-    }
     noRoute(@Param('id') id: string): Promise<void> {
       return remote(id);
     }
@@ -103,7 +107,6 @@ it('lists every route that does not match its parameters', async () => {
     'Shop.misspelt: @Param("idd") is not in its route; did you mean "id"?',
     'Shop.misspelt: its route has :id, but no @Param("id")',
     'Shop.noRoute: it needs a route decorator, such as @Get',
-    'Shop.paged: the default value of parameter 1 would not be sent; pass it instead',
     'Shop.vague: @All does not say which HTTP method to send',
     'Shop.vague: its route must be one path, with only :name and *name in it to fill in',
     'Shop.withBody: a GET request cannot have a @Body',
@@ -134,7 +137,7 @@ it('does not compile a fallback class whose method does not fit', async () => {
 it('lists bad service options without quoting secrets', async () => {
   const services: any = {
     a: { urls: ['user:secret@127.0.0.1'], failovr: 1, timeout: NaN },
-    b: { dns: 'no-port.test', dnsServers: ['nowhere'], headers: { key: 'secret\n' } },
+    b: { dns: 'not a name', dnsServers: ['nowhere'], headers: { key: 'secret\n' } },
     c: { urls: ['http://user:1/secret@127.0.0.1'], tls: { key: 'secret' } },
   };
   const mistakes = await mistakesOf({ options: { services, discovery: {} as any } });

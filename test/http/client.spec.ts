@@ -135,8 +135,8 @@ describe('requests', () => {
 
   it('refuses a body or a header that cannot be sent', async () => {
     const { client, upstream, resilience } = await start();
-    await expect(client.create(Readable.from('a'))).rejects.toThrow('a stream');
-    await expect(client.create({ big: 1n })).rejects.toThrow('JSON');
+    await expect(client.create({ file: Readable.from('a') })).rejects.toThrow('a stream');
+    await expect(client.create({ price: NaN })).rejects.toThrow('JSON');
     await expect(client.create({}, 'a\r\nb: c')).rejects.toThrow('invalid content-type header');
     expect(upstream.seen).toEqual([]);
     expect(resilience.command('Products.create').stats().counts.ignored).toBe(3);
@@ -343,7 +343,7 @@ describe('errors and fallbacks', () => {
     await upstream.stop();
     errors.push(await errorOf(client.get()));
     const shown = inspect([errors, logs, events, instances()], { depth: 20, showHidden: true });
-    expect(shown).toContain('is ejected');
+    expect(shown).toContain('ECONNREFUSED');
     expect(shown).not.toContain('dummy-token');
   });
 });

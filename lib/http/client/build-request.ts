@@ -1,99 +1,84 @@
-import { Stream } from 'node:stream';
-import type { HeaderValues } from '../../services/service-options.js';
-import { DEADLINE_HEADER } from '../../wire-headers.js';
-import { setHeader, type RequestHeaders } from '../request-headers.js';
+import type { RequestHeaders } from '../request-headers.js';
+import { isForwardable } from '../transport/forwarding.js';
+import { encodePairs, entriesOf, itemsOf, textOf } from './encode-values.js';
 import type { Parameter, Route } from './route.js';
-import { encodePairs, unsendable } from './unsendable.js';
 
-const FORM = 'application/x-www-form-urlencoded';
+const NO_VALUES: ReadonlyMap<string, unknown> = new Map();
+const BOUNDARY = /^multipart\/.*?;\s*boundary="?([^";]+)/i;
 
-/** They describe one connection or one message, so they are not copied from an inbound request. */
-const NOT_FORWARDED = new Set([
-  'accept-encoding',
-  'connection',
-  'content-encoding',
-  'content-length',
-  'expect',
-  'host',
-  'keep-alive',
-  'proxy-authorization',
-  'te',
-  'transfer-encoding',
-  'upgrade',
-  DEADLINE_HEADER,
-]);
-
-export type Payload = string | Uint8Array | undefined;
-
-function gather(parameters: readonly Parameter[], args: unknown[]): Record<string, unknown> {
-  const values: Record<string, unknown> = {};
+/** The arguments of one kind, by name. A later parameter outranks an earlier one. */
+function gather(
+  parameters: readonly Parameter[],
+  args: unknown[],
+  decorator: string,
+): ReadonlyMap<string, unknown> {
+  if (parameters.length === 0) return NO_VALUES;
+  const values = new Map<string, unknown>();
   for (const { name, index } of parameters) {
-    if (name === undefined) Object.assign(values, entriesIn(args[index]));
-    else if (args[index] !== undefined) values[name] = args[index];
+    const argument = args[index];
+    if (name !== undefined) {
+      if (argument !== undefined) values.set(name, argument);
+    } else if (argument instanceof URLSearchParams) {
+      for (const key of argument.keys()) values.set(key, argument.getAll(key));
+    } else {
+      for (const [key, value] of entriesOf(argument, `the argument of ${decorator}`))
+        values.set(key, value);
+    }
   }
   return values;
 }
 
-/** `URLSearchParams`, `Headers` and maps keep their entries out of `Object.entries`. */
-function entriesIn(argument: unknown): object | undefined {
-  if (argument === undefined || argument === null) return undefined;
-  if (typeof argument !== 'object' || Array.isArray(argument))
-    throw unsendable('a parameter whose decorator has no name must be an object');
-  if (argument instanceof URLSearchParams)
-    return Object.fromEntries([...argument.keys()].map((name) => [name, argument.getAll(name)]));
-  return Symbol.iterator in argument
-    ? Object.fromEntries(argument as Iterable<[string, unknown]>)
-    : argument;
-}
-
+/** The path and the query. */
 export function pathOf({ template, path, query }: Route, args: unknown[]): string {
-  const filled = template.fill(gather(path, args));
-  const search = query.length > 0 ? encodePairs(gather(query, args)) : '';
-  return search === '' ? filled : `${filled}?${search}`;
+  const search = query.length > 0 ? encodePairs(gather(query, args, '@Query()')) : '';
+  return template.fill(gather(path, args, '@Param()'), search);
 }
 
-export function addHeaderArguments(headers: RequestHeaders, route: Route, args: unknown[]): void {
+/** The body before it is encoded. */
+export function bodyOf({ body }: Route, args: unknown[]): unknown {
+  const [first] = body;
+  if (first === undefined) return undefined;
+  return first.name === undefined
+    ? args[first.index]
+    : Object.fromEntries(gather(body, args, '@Body()'));
+}
+
+/** A multipart type names a boundary, so it fits only the very body that it came with. */
+function isStaleType(type: unknown, body: unknown): boolean {
+  const boundary = BOUNDARY.exec(String(type))?.[1];
+  if (boundary === undefined) return false;
+  if (typeof body === 'string') return !body.includes(`--${boundary}`);
+  if (body instanceof Uint8Array)
+    return !Buffer.from(body.buffer, body.byteOffset, body.length).includes(`--${boundary}`);
+  const request = body as { headers?: RequestHeaders } | undefined;
+  return request?.headers?.['content-type'] !== type;
+}
+
+function addHeader(headers: RequestHeaders, name: string, value: unknown): void {
+  const texts = itemsOf(value).map((item) =>
+    item instanceof Date && !Number.isNaN(item.getTime())
+      ? item.toUTCString()
+      : textOf(item, 'a header value'),
+  );
+  if (texts.length > 0) headers[name] = texts.length === 1 ? texts[0]! : texts;
+}
+
+/** An object of headers may be an inbound request's, so what describes only that one is left out. */
+export function addHeaderArguments(
+  headers: RequestHeaders,
+  route: Route,
+  args: unknown[],
+  body: unknown,
+): void {
   for (const { name, index } of route.headers) {
     if (name !== undefined) {
-      setHeader(headers, name, args[index] as HeaderValues[string]);
+      addHeader(headers, name.toLowerCase(), args[index]);
       continue;
     }
-    for (const [header, value] of Object.entries((entriesIn(args[index]) ?? {}) as HeaderValues))
-      if (!NOT_FORWARDED.has(header.toLowerCase())) setHeader(headers, header, value);
-  }
-}
-
-/** Encodes the body, and sets its content type unless the caller has. */
-export function payloadOf(
-  { body: parameters }: Route,
-  args: unknown[],
-  headers: RequestHeaders,
-): Payload | Promise<Payload> {
-  const [first] = parameters;
-  if (first === undefined) return undefined;
-  const body = first.name === undefined ? args[first.index] : gather(parameters, args);
-  if (body === undefined) return undefined;
-  const typed = (type: string, payload: Payload): Payload => {
-    headers['content-type'] ??= type;
-    return payload;
-  };
-
-  if (typeof body === 'string') return typed('text/plain; charset=utf-8', body);
-  if (body instanceof Uint8Array) return typed('application/octet-stream', body);
-  if (body instanceof URLSearchParams) return typed(FORM, body.toString());
-  if (body instanceof Blob || body instanceof ArrayBuffer || body instanceof FormData) {
-    const encoded = new Response(body);
-    // Only this encoding knows its boundary.
-    if (body instanceof FormData) delete headers['content-type'];
-    const type = encoded.headers.get('content-type') ?? 'application/octet-stream';
-    return encoded.arrayBuffer().then((bytes) => typed(type, new Uint8Array(bytes)));
-  }
-  if (body instanceof Stream || body instanceof ReadableStream)
-    throw unsendable('a stream cannot be a body, since it could not be sent again');
-  if (String(headers['content-type']).startsWith(FORM)) return encodePairs(entriesIn(body) ?? {});
-  try {
-    return typed('application/json', JSON.stringify(body));
-  } catch {
-    throw unsendable('its body cannot be written as JSON');
+    for (const [given, value] of entriesOf(args[index], 'the argument of @Headers()')) {
+      const header = given.toLowerCase();
+      if (isForwardable(header) && !(header === 'content-type' && isStaleType(value, body)))
+        addHeader(headers, header, value);
+    }
   }
 }

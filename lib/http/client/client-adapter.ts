@@ -11,14 +11,15 @@ import { sharedEntries, type Layer } from '../../options/command-schema.js';
 import { Mistakes } from '../../options/mistakes.js';
 import { ServiceDirectory } from '../../services/service-directory.js';
 import type { Service } from '../../services/service.js';
-import { Connections } from '../connections.js';
-import { HeaderHooks } from '../header-hooks.js';
+import { Transports } from '../transport/transports.js';
 import { clientSchema, type ClientSettings } from './client-options.js';
-import { RemoteMethod } from './remote-method.js';
+import { RemoteMethod, type Endpoint } from './remote-method.js';
+import { ClientBody } from './remote.js';
+import { readReplyShape, replyDecoratorsOn } from './reply.decorators.js';
 import { clientOptionsOf, hasRoute, methodsOf } from './resilient-client.decorator.js';
 import { hasRouteParameters, readRoute } from './route.js';
 
-interface Client {
+interface Client extends Endpoint {
   readonly settings: ClientSettings & { name: string };
   readonly service: Service;
 }
@@ -27,21 +28,35 @@ function commandOptionsIn(settings: object): Layer {
   return Object.fromEntries(Object.entries(settings).filter(([name]) => name in sharedEntries));
 }
 
-/** Checks each `@ResilientClient` class, and supplies the bodies of its methods. */
+/** Anywhere else they would do nothing. A controller may inherit them, along with a client's routes. */
+function checkReplyDecorators(type: Type, mistakes: Mistakes): void {
+  const isClient = clientOptionsOf(type) !== undefined;
+  for (const [name, method] of methodsOf(type)) {
+    if (isClient ? hasRoute(method) : !Object.hasOwn(type.prototype as object, name)) continue;
+    for (const decorator of replyDecoratorsOn(method))
+      mistakes.add(
+        `${type.name}.${name}`,
+        `${decorator} goes on a method with a route decorator, in a @ResilientClient class`,
+      );
+  }
+}
+
+/** Checks each `@ResilientClient` class, and turns its methods into requests. */
 @Injectable()
 export class ClientAdapter implements MethodAdapter {
   private readonly clients = new Map<Type, Client>();
 
   constructor(
     private readonly directory: ServiceDirectory,
-    private readonly connections: Connections,
-    private readonly hooks: HeaderHooks,
+    private readonly transports: Transports,
     private readonly modules: ModulesContainer,
     private readonly moduleRef: ModuleRef,
     classes: AppClasses,
     mistakes: Mistakes,
   ) {
-    const types = [...classes.scan().keys()].filter((type) => clientOptionsOf(type) !== undefined);
+    const all = [...classes.scan().keys()];
+    const types = all.filter((type) => clientOptionsOf(type) !== undefined);
+    for (const type of all) checkReplyDecorators(type, mistakes);
     // A fixed URL also places the service for other clients of that name, so those come first.
     const placesService = (type: Type): number => Number('url' in Object(clientOptionsOf(type)));
     for (const type of types.toSorted((one, other) => placesService(other) - placesService(one)))
@@ -54,19 +69,22 @@ export class ClientAdapter implements MethodAdapter {
     const handler = (type.prototype as Record<string, Method>)[name]!;
     if (!hasRoute(handler)) return undefined;
     const client = this.clientOf(type, mistakes);
-    const route = readRoute(type, name, handler, client?.settings.path ?? '', (what) =>
-      mistakes.add(`${type.name}.${name}`, what),
-    );
+    const where = `${type.name}.${name}`;
+    const complain = (what: string): void => mistakes.add(where, what);
+    const route = readRoute(type, name, handler, client?.settings.path ?? '', complain);
+    const shape = readReplyShape(handler, complain);
     if (client === undefined) return undefined;
 
     const { settings, service } = client;
-    const { connections, hooks, directory } = this;
-    const method = new RemoteMethod(route, settings, service, connections, hooks, directory);
+    const method = new RemoteMethod(client, route, shape);
     const prototype = type.prototype as object;
     const count = declaredCount(prototype, name, handler);
     const returnType: unknown = Reflect.getMetadata('design:returntype', prototype, name);
     return {
       layers: [{ group: settings.name }, ...[service.settings, settings].map(commandOptionsIn)],
+      key: settings.key,
+      givesStream: shape.isStreamed,
+      around: (body, request) => new ClientBody(where, body, count, route, request),
       invoke: (_receiver, args, attempt) => method.invoke(args, attempt),
       fallback: settings.fallback && this.fallbackIn(settings.fallback, name, count),
       returns: returnType === Promise ? 'promise' : 'either',
@@ -87,7 +105,13 @@ export class ClientAdapter implements MethodAdapter {
       url === undefined
         ? this.directory.declare(name, where, mistakes)
         : this.directory.declareAt(name, url);
-    const client = { settings: { ...settings, name }, service };
+    const client: Client = {
+      settings: { ...settings, name },
+      service,
+      transport: this.transports.open(service, settings, where, mistakes),
+      mapError: settings.mapError,
+      passThrough: settings.passThrough ?? service.settings.passThrough ?? [],
+    };
     this.clients.set(type, client);
     return client;
   }

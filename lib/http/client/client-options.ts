@@ -3,23 +3,20 @@ import * as v from 'valibot';
 import type { RemoteCallError, UpstreamReply } from '../../errors.js';
 import type { SharedCommandOptions } from '../../options/command-options.js';
 import { sharedEntries } from '../../options/command-schema.js';
-import {
-  callback,
-  count,
-  mustBe,
-  name,
-  section,
-  type Numeric,
-} from '../../options/schema-parts.js';
+import { callback, mustBe, name, section } from '../../options/schema-parts.js';
 import type { HeaderSource } from '../../services/service-options.js';
 import { baseUrl, headerSource } from '../../services/service-schema.js';
+import { transportEntries, type TransportOptions } from '../../services/transport-options.js';
 
 /** Returns the error to throw in its place, or `undefined` to keep it. */
 export type ErrorMapper = (error: RemoteCallError & { upstream: UpstreamReply }) => unknown;
 
-export interface ResilientClientOptions<Fallback = unknown> extends SharedCommandOptions {
+export interface ResilientClientOptions<Fallback = unknown>
+  extends SharedCommandOptions, TransportOptions {
   /** The service's name, as `services` or `discovery` know it. It is also the default `group`. */
   name: string;
+  /** Its methods share this command's circuit, rate limit and counts. Default: a key for each. */
+  key?: string;
   /** A fixed base URL. Default: the instances of the named service. */
   url?: string;
   /** Goes in front of every route. Default: none. */
@@ -30,13 +27,13 @@ export interface ResilientClientOptions<Fallback = unknown> extends SharedComman
   mapError?: ErrorMapper;
   /** Sent with every request. They outrank the service's. Default: none. */
   headers?: HeaderSource;
-  /** The largest reply, in bytes after decompression. Default: the service's, or 64 MB. */
-  maxResponseSize?: Numeric;
 }
 
 export const clientSchema = section({
   ...sharedEntries,
+  ...transportEntries,
   name,
+  key: name,
   url: baseUrl,
   path: v.string(mustBe('a string')),
   fallback: v.custom<Type>(
@@ -45,7 +42,6 @@ export const clientSchema = section({
   ),
   mapError: callback<ErrorMapper>(),
   headers: headerSource,
-  maxResponseSize: count(1),
 });
 
 /** One client's options, checked. */

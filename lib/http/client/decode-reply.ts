@@ -1,37 +1,19 @@
-import { MIMEType, promisify } from 'node:util';
-import { brotliDecompress, unzip } from 'node:zlib';
-import { TooLargeError } from './exchange.js';
+import { MIMEType } from 'node:util';
+import type { ClientResponse } from '../../services/transport-options.js';
+import { parseJson } from './json.js';
 
-type Decompress = (bytes: Buffer, options: { maxOutputLength: number }) => Promise<Buffer>;
+/**
+ * Spring MVC labels a `String` or a `byte[]` with the best type in `Accept`, whatever it holds, so
+ * no concrete type may be the best. A server that offers several still picks JSON.
+ */
+export const ACCEPT = '*/*, application/json;q=0.9, text/*;q=0.8, application/xml;q=0.8';
 
-const DECOMPRESSORS = new Map<string, Decompress>([
-  ['gzip', promisify(unzip)],
-  ['deflate', promisify(unzip)],
-  ['br', promisify(brotliDecompress)],
-  ['identity', async (bytes) => bytes],
-]);
-
-export const ACCEPT_ENCODING = 'gzip, deflate, br';
-
-const JSON_TYPE = /^[^;]*[/+]json\s*(;|$)/i;
+export const JSON_TYPE = /^[^;]*[/+]json\s*(;|$)/i;
 /** A charset is no sign of text: Java servers add one to PDFs and images too. */
 const TEXT_TYPE =
   /^text\/|^[^;]*[/+](x-)?(xml|yaml|javascript|ndjson|graphql|www-form-urlencoded)\s*(;|$)/i;
 const OTHER_CHARSET = /charset=(?!"?utf-?8)/i;
 const utf8 = new TextDecoder();
-
-/** Its errors quote nothing of the reply. */
-export async function decompress(bytes: Buffer, encoding: string, limit: number): Promise<Buffer> {
-  const decompressor = DECOMPRESSORS.get(encoding.toLowerCase());
-  if (decompressor === undefined) throw new Error('the reply has an unknown content encoding');
-  try {
-    return await decompressor(bytes, { maxOutputLength: limit });
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE')
-      throw new TooLargeError(limit);
-    throw new Error('the reply could not be decompressed');
-  }
-}
 
 function decodeText(bytes: Buffer, contentType: string): string {
   if (!OTHER_CHARSET.test(contentType)) return utf8.decode(bytes);
@@ -43,14 +25,15 @@ function decodeText(bytes: Buffer, contentType: string): string {
   }
 }
 
-/** JSON, text or bytes. Its errors quote nothing of the reply. */
-export function decodeBody(bytes: Buffer, contentType: string): unknown {
+/** JSON, text or bytes, as the content type says. Its errors quote nothing of the reply. */
+export function decodeBody(bytes: Buffer, headers: ClientResponse['headers']): unknown {
   if (bytes.length === 0) return undefined;
+  const contentType = String(headers['content-type']);
   if (!JSON_TYPE.test(contentType))
     return TEXT_TYPE.test(contentType) ? decodeText(bytes, contentType) : bytes;
   const text = decodeText(bytes, contentType);
   try {
-    return JSON.parse(text);
+    return parseJson(text);
   } catch {
     throw new Error('the reply is not valid JSON');
   }

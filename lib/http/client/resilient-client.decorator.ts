@@ -65,10 +65,3 @@ export function ResilientClient<Fallback = unknown>(
     }
   };
 }
-
-/** Stands in for the body of a client's method. Pass it the arguments, so that they count as used. */
-export function remote(..._args: unknown[]): never {
-  throw new Error(
-    'remote() was run, so no request was sent. It belongs in a method with a route decorator, in a @ResilientClient class that Nest creates as a provider, in an app that imports ResilienceModule',
-  );
-}

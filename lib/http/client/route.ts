@@ -7,7 +7,6 @@ import {
 } from '@nestjs/common/constants.js';
 import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 import { declaredCount } from '../../nest/methods/choose-fallback.js';
-import { resilientMethodsOf } from '../../nest/methods/declarations.js';
 import type { Method } from '../../nest/methods/runtime-slot.js';
 import { suggest } from '../../options/nearest.js';
 import type { HeaderValues } from '../../services/service-options.js';
@@ -31,7 +30,7 @@ export interface Route {
   readonly body: readonly Parameter[];
 }
 
-type Complain = (what: string) => void;
+export type Complain = (what: string) => void;
 
 function parametersOf(type: Type, name: string): (Parameter & { kind: RouteParamtypes })[] {
   const metadata = Reflect.getMetadata(ROUTE_ARGS_METADATA, type, name) as
@@ -49,10 +48,6 @@ export function hasRouteParameters(type: Type, name: string): boolean {
   return parametersOf(type, name).length > 0;
 }
 
-function joinPaths(prefix: string, route: string): string {
-  return `/${prefix}${route === '/' ? '' : `/${route}`}`.replaceAll(/\/{2,}/g, '/');
-}
-
 export function readRoute(
   type: Type,
   name: string,
@@ -68,7 +63,7 @@ export function readRoute(
     parameters.filter(({ kind }) => kind === wanted);
   const route: Route = {
     method: RequestMethod[read(METHOD_METADATA) as RequestMethod],
-    template: new PathTemplate(joinPaths(prefix, paths[0]!)),
+    template: new PathTemplate(prefix, paths[0]!),
     fixedHeaders: Object.fromEntries(fixed.map((header) => [header.name, String(header.value)])),
     path: ofKind(RouteParamtypes.PARAM),
     query: ofKind(RouteParamtypes.QUERY),
@@ -77,30 +72,19 @@ export function readRoute(
   };
 
   if (route.method === 'ALL') complain('@All does not say which HTTP method to send');
-  if (paths.length > 1 || route.template.isPattern)
+  if (paths.length > 1 || !route.template.isValid)
     complain('its route must be one path, with only :name and *name in it to fill in');
   if (fixed.some(({ value }) => typeof value === 'function'))
     complain("@Header takes a string here; for a value that changes, use the client's headers");
-  checkPath(route, complain);
+  if (route.template.isValid) checkPath(route, complain);
   checkBody(route, complain);
   const placed = [...route.path, ...route.query, ...route.headers, ...route.body];
   const count = declaredCount(type.prototype as object, name, handler);
-  checkDefaults(type, name, count, complain);
   for (let index = count; index-- > 0;) {
     if (!placed.some((parameter) => parameter.index === index))
       complain(`parameter ${index + 1} needs @Param, @Query, @Headers or @Body`);
   }
   return route;
-}
-
-/** A function's `length` stops at its first default value. */
-function checkDefaults(type: Type, name: string, count: number, complain: Complain): void {
-  const body = resilientMethodsOf(type).find((method) => method.name === name)?.body;
-  // Any other body is a decorator's wrapper, or a controller's, which applies its own defaults.
-  if (body !== undefined && body.length < count && /\bremote\b/.test(String(body)))
-    complain(
-      `the default value of parameter ${body.length + 1} would not be sent; pass it instead`,
-    );
 }
 
 function checkPath({ template: { names }, path }: Route, complain: Complain): void {

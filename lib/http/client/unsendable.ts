@@ -1,35 +1,19 @@
 import { BadRequestException } from '@nestjs/common';
+import { standIn } from '../../engine/index.js';
 
-/** Arguments that cannot be sent are the caller's fault. Only the message says which one it was. */
+const CALLERS_FAULT = new BadRequestException();
+
+/**
+ * A mistake of the programmer's, which Nest logs and answers with a 500. It says nothing about the
+ * service, so it is judged like a 4xx: no circuit counts it, and no fallback hides it.
+ */
 export function unsendable(why: string): Error {
+  const error = new TypeError(`The request was not sent: ${why}`);
+  standIn(error, CALLERS_FAULT);
+  return error;
+}
+
+/** A path value usually comes from our own caller, who gets a 400 that names nothing internal. */
+export function badPathValue(why: string): Error {
   return Object.assign(new BadRequestException(), { message: `The request was not sent: ${why}` });
-}
-
-/** A single value of a path, a query or a form, percent-encoded. */
-export function encodeValue(value: unknown, what: string): string {
-  const isObject = typeof value === 'object' && value !== null;
-  if (isObject && (Array.isArray(value) || !hasOwnText(value)))
-    throw unsendable(`${what} is an object`);
-  try {
-    return encodeURIComponent(value instanceof Date ? value.toISOString() : String(value));
-  } catch {
-    throw unsendable(`${what} is not valid text or a valid date`);
-  }
-}
-
-/** As ids and decimals do. */
-function hasOwnText(value: object): boolean {
-  return typeof value.toString === 'function' && value.toString !== Object.prototype.toString;
-}
-
-/** As in a query: a list repeats its name, and a missing value is left out. */
-export function encodePairs(values: object): string {
-  const pairs: string[] = [];
-  for (const [name, value] of Object.entries(values)) {
-    for (const item of Array.isArray(value) ? (value as unknown[]) : [value]) {
-      if (item === undefined || item === null) continue;
-      pairs.push(`${encodeValue(name, 'a name')}=${encodeValue(item, 'a query or form value')}`);
-    }
-  }
-  return pairs.join('&');
 }

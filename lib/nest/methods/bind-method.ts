@@ -1,5 +1,6 @@
 import { catchError, isObservable, throwError } from 'rxjs';
 import type { ManagedCommand } from '../../commands/managed-command.js';
+import { ownPlanOf } from '../../commands/own-plan.js';
 import { Operation, withoutCredentials } from '../../engine/index.js';
 import type { ReturnKind } from '../../options/command-options.js';
 import type { FlatOptions } from '../../options/flat-options.js';
@@ -22,6 +23,7 @@ export function bindMethod(
     fallbackAsError:
       servesWrite && choice?.isClassDefault ? (value) => new FailedWrite(value) : undefined,
     cacheSpace: `${source.name} ${method.id}`,
+    ownPlan: source.keepsOwnOptions ? ownPlanOf(source, managed) : undefined,
     isWrite: adaptation !== undefined && traits.isUnsafe,
     isBatched: traits.isBatched,
   });
@@ -32,11 +34,12 @@ export function bindMethod(
     declaredKind ??
     source.inherited.returns ??
     defaults.returns;
-  return new ProtectedMethod(
+  const call = new ProtectedMethod(
     managed.command,
     operation,
     (returns as ReturnKind | undefined) ?? adaptation?.returns,
   );
+  return adaptation?.around(method.body, call) ?? call;
 }
 
 /** Does the interceptor's part for a route, in an app that has turned the interceptor off. */

@@ -1,5 +1,6 @@
 import type { Fallback } from '../../engine/index.js';
 import type { FlatOptions } from '../../options/flat-options.js';
+import { noteClassDefault } from './class-default-values.js';
 import type { MethodDescription } from './describe-method.js';
 import type { Method } from './runtime-slot.js';
 
@@ -23,7 +24,8 @@ function choice(
       typeof reference === 'string' ? (receiver as Record<string, Method>)[reference]! : reference;
     if (typeof target !== 'function')
       throw new TypeError(`The fallback "${methodName}" is not a method`, { cause: error });
-    return target.apply(receiver, argumentsFor(args, error));
+    const result = target.apply(receiver, argumentsFor(args, error));
+    return isClassDefault ? noteClassDefault(result) : result;
   };
   return { fallback, methodName, isClassDefault };
 }

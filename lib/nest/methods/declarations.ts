@@ -17,6 +17,7 @@ export class ResilientMethod extends DecoratedMethod {
 
 const methodsByPrototype = new WeakMap<object, Map<string, ResilientMethod>>();
 const defaultsByPrototype = new WeakMap<object, unknown>();
+let hasClassDefault = false;
 
 /** Returns the function to put in the method's place. */
 export function declareResilient(
@@ -35,6 +36,12 @@ export function declareResilient(
 
 export function declareDefaults(type: Type, options: unknown): void {
   defaultsByPrototype.set(type.prototype as object, options);
+  hasClassDefault ||= Boolean((options as { defaultFallback?: unknown } | null)?.defaultFallback);
+}
+
+/** Whether any class that is loaded has a `defaultFallback`. A factory may yet provide it. */
+export function anyClassHasDefault(): boolean {
+  return hasClassDefault;
 }
 
 function declaredMethodsOf(type: Type): ResilientMethod[] {

@@ -60,15 +60,20 @@ export function describeMethod(
   // Joining a batch is no work, and a cap on it would only keep calls out of the batch.
   const byKind = traits.isBatched ? { bulkhead: false } : {};
   const inherited = merge([...(adaptation?.layers.map(flatten) ?? []), classOptions, byKind]);
+  if (adaptation?.givesStream && own.cache)
+    mistakes.add(name, 'cache cannot keep a reply that is @Streamed');
   return {
     method,
-    key: layer?.key ?? name,
+    key: layer?.key ?? adaptation?.key ?? name,
     source: {
       name,
       inherited,
       own,
       isUnsafe: traits.isUnsafe,
       needsOwnCache: traits.needsOwnCache,
+      isKnownRead: traits.isKnownRead,
+      givesStream: adaptation?.givesStream,
+      keepsOwnOptions: layer?.key === undefined && adaptation?.key !== undefined,
     },
     traits,
     adaptation,

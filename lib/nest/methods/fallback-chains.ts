@@ -56,13 +56,12 @@ export class FallbackChains {
     }
   }
 
-  /** @param instance If there is one, since a fallback may be a property that holds a function. */
-  checkNames(instance: object | undefined, mistakes: Mistakes): void {
-    const holder = (instance ?? this.type.prototype) as Record<string, unknown>;
+  /** It needs a real instance, since a fallback may be a property that holds a function. */
+  checkNames(instance: object, mistakes: Mistakes): void {
+    const holder = instance as Record<string, unknown>;
     for (const { description, choice } of this.links) {
       const name = choice?.methodName;
       if (name === undefined || typeof holder[name] === 'function') continue;
-      if (!(name in holder) && this.assignsProperty(name)) continue;
       const known = prototypesOf(this.type)
         .slice(0, -1)
         .flatMap((prototype) => Object.getOwnPropertyNames(prototype));
@@ -75,14 +74,6 @@ export class FallbackChains {
         `${option} "${name}" is not a method of ${this.type.name}${suggest(name, others)}`,
       );
     }
-  }
-
-  /** A scoped provider has no real instance at boot, so only its source can show a property. */
-  private assignsProperty(name: string): boolean {
-    const sources = prototypesOf(this.type).map((prototype) => String(prototype.constructor));
-    return sources.some((source) =>
-      [...source.matchAll(/([\w$]+) ?=[^=>]/g)].some(([, assigned]) => assigned === name),
-    );
   }
 
   private after({ choice }: Link): Link | undefined {

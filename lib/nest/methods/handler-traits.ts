@@ -18,6 +18,7 @@ const RESOLVER_TYPE = 'graphql:resolver_type';
 /** `@Batched` puts this on its method. */
 export const BATCHED = Symbol('nestjs-breakwater batched');
 
+const READS = [RequestMethod.GET, RequestMethod.HEAD];
 const UNSAFE = [RequestMethod.POST, RequestMethod.PATCH];
 const WRITES = [...UNSAFE, RequestMethod.PUT, RequestMethod.DELETE, RequestMethod.ALL];
 
@@ -31,6 +32,8 @@ export interface HandlerTraits {
   readonly ownsResponse: boolean;
   /** It may handle a request to change something. */
   readonly handlesWrite: boolean;
+  /** A GET or HEAD, or a GraphQL query. Only these inherit a cache. */
+  readonly isKnownRead: boolean;
   /** A cache would drop its writes or events, or wait for its stream to end. */
   readonly needsOwnCache: boolean;
   /** Doing it twice is not the same as doing it once. */
@@ -66,6 +69,9 @@ export function traitsOf(type: Type, name: string): HandlerTraits {
     isEventStream,
     ownsResponse: isRoute && takesResponse(type, name),
     handlesWrite: isMutation || (isRoute && writes),
+    isKnownRead:
+      read(RESOLVER_TYPE) === 'Query' ||
+      (verb !== undefined && READS.includes(verb) && !isEventStream),
     needsOwnCache: writes || isEventStream || read(HANDLER_TYPE) === EVENT_HANDLER,
     isUnsafe: isMutation || (verb !== undefined && UNSAFE.includes(verb)),
     isBatched: Reflect.hasMetadata(BATCHED, type.prototype as object, name),

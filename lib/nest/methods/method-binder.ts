@@ -1,16 +1,24 @@
 import { Injectable, type Type } from '@nestjs/common';
+import { LazyModuleLoader, ModulesContainer } from '@nestjs/core';
 import { CommandRegistry } from '../../commands/command-registry.js';
 import type { ManagedCommand } from '../../commands/managed-command.js';
+import { transientInstances, watchProvidedInstances } from '../../internals/provided-instances.js';
 import { commandSchema } from '../../options/command-schema.js';
 import { Mistakes } from '../../options/mistakes.js';
 import { ModuleSettings } from '../../options/module-settings.js';
 import { AppClasses } from '../app-classes.js';
+import { logger } from '../logger.js';
 import { addInterceptor } from './add-interceptor.js';
 import { bindMethod, hidingCredentials } from './bind-method.js';
 import { chooseFallback } from './choose-fallback.js';
-import { overriddenMethodsOf, ResilientMethod, resilientMethodsOf } from './declarations.js';
+import {
+  anyClassHasDefault,
+  overriddenMethodsOf,
+  ResilientMethod,
+  resilientMethodsOf,
+} from './declarations.js';
 import { classOptionsOf, describeMethod, type MethodDescription } from './describe-method.js';
-import { failedWriteInterceptor } from './failed-write.js';
+import { failedWriteInterceptor, guardWriteHandlers } from './failed-write.js';
 import { FallbackChains, type Link } from './fallback-chains.js';
 import { handlerOf } from './handler-traits.js';
 import { MethodAdapter } from './method-adapter.js';
@@ -21,6 +29,10 @@ import { MethodRuntime, type Binding } from './runtime-slot.js';
 export class MethodBinder {
   private readonly chainsByClass = new Map<Type, FallbackChains>();
   private readonly ownersOfDefaultKeys = new Map<string, Type>();
+  /** Classes that had no instance at boot, so that the names of their fallbacks are unchecked. */
+  private readonly unchecked = new Set<Type>();
+  /** What factories make during the boot. Their classes are bound together, unless called sooner. */
+  private madeAtBoot: Set<unknown> | undefined = new Set();
 
   constructor(
     private readonly runtime: MethodRuntime,
@@ -29,8 +41,18 @@ export class MethodBinder {
     private readonly classes: AppClasses,
     private readonly settings: ModuleSettings,
     private readonly mistakes: Mistakes,
+    private readonly modules: ModulesContainer,
+    lazyModules: LazyModuleLoader,
   ) {
-    this.bindAtBoot([...classes.scan().keys()]);
+    const types = [...classes.scan().keys()];
+    this.bindAtBoot(types);
+    // An interceptor slows a route, so an app with no class default gets none.
+    if (anyClassHasDefault()) types.forEach(guardWriteHandlers);
+    watchProvidedInstances(
+      modules,
+      lazyModules,
+      (instance) => this.madeAtBoot?.add(instance) ?? this.adopt(instance),
+    );
     runtime.bindLate(ResilientMethod, (method, receiver) => this.bindLate(method, receiver));
     runtime.open((instance) => this.claim(instance));
   }
@@ -39,26 +61,43 @@ export class MethodBinder {
   finishBoot(): void {
     this.runtime.finishBoot();
     const classes = this.classes.scan();
+    const made = new Set([...(this.madeAtBoot ?? []), ...transientInstances(this.modules)]);
     this.bindAtBoot([...classes.keys()]);
     for (const [type, instances] of classes) {
-      this.chainsByClass.get(type)?.checkNames(instances[0], this.mistakes);
-      if (MethodRuntime.isWantedBy(type))
-        for (const instance of instances) this.runtime.adopt(instance);
+      const chains = this.chainsByClass.get(type);
+      // For a scoped provider, Nest holds only an empty placeholder.
+      const real = instances.find(
+        (instance) => made.has(instance) || Reflect.ownKeys(instance).length > 0,
+      );
+      if (real !== undefined) chains?.checkNames(real, this.mistakes);
+      else if (chains !== undefined) this.unchecked.add(type);
+      for (const instance of instances) this.adopt(instance);
     }
+    for (const instance of made) this.adopt(instance);
+    this.registry.warnOfSkippedCaches();
+    this.madeAtBoot = undefined;
+  }
+
+  /** Ties an instance to this application, if it has decorated methods. */
+  private adopt(instance: unknown): void {
+    if (typeof instance !== 'object' || instance === null) return;
+    // A proxy or a mock may answer any property, but not its prototype's.
+    const type = (Object.getPrototypeOf(instance) as object | null)?.constructor as Type;
+    if (typeof type !== 'function' || !MethodRuntime.isWantedBy(type)) return;
+    if (this.madeAtBoot !== undefined) this.bindAtBoot([type]);
+    this.runtime.adopt(instance);
   }
 
   private claim(instance: unknown): boolean {
     const type = (instance as object | undefined)?.constructor as Type;
-    if (
-      !this.classes
+    const isOurs =
+      this.madeAtBoot?.has(instance) ||
+      this.classes
         .scan()
         .get(type)
-        ?.includes(instance as object)
-    )
-      return false;
-    this.bindAtBoot([type]);
-    this.runtime.adopt(instance as object);
-    return true;
+        ?.includes(instance as object);
+    if (isOurs) this.adopt(instance);
+    return isOurs === true;
   }
 
   private bindAtBoot(types: Type[]): void {
@@ -84,10 +123,30 @@ export class MethodBinder {
         this.runtime.set(
           link.description.method,
           type,
-          mistakes.count > 0 ? refusing(mistakes) : binding,
+          mistakes.count > 0 ? refusing(mistakes) : this.checkingNames(type, link, binding),
         );
       }
     }
+  }
+
+  /** A fallback that no prototype has may be a property, which a scoped class shows at its first call. */
+  private checkingNames(type: Type, { choice }: Link, binding: Binding): Binding {
+    if (choice?.methodName === undefined || choice.methodName in type.prototype) return binding;
+    return {
+      call: (receiver, args) => {
+        if (this.unchecked.delete(type)) {
+          const mistakes = new Mistakes();
+          this.chainsByClass.get(type)!.checkNames(receiver, mistakes);
+          try {
+            mistakes.throwIfAny();
+          } catch (error) {
+            // The call itself may well succeed.
+            logger.error((error as Error).message);
+          }
+        }
+        return binding.call(receiver, args);
+      },
+    };
   }
 
   /** For a class that the boot could not see, and for an overridden method called through `super`. */
@@ -130,7 +189,7 @@ export class MethodBinder {
     return resilientMethodsOf(type).map((method) => {
       const name = `${type.name}.${method.name}`;
       const description = describeMethod(type, method, name, classOptions, this.adapter, mistakes);
-      if (!('key' in description.source.own)) {
+      if (!('key' in description.source.own) && !description.source.keepsOwnOptions) {
         if ((this.ownersOfDefaultKeys.get(name) ?? type) === type)
           this.ownersOfDefaultKeys.set(name, type);
         else

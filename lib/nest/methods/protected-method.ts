@@ -1,3 +1,4 @@
+import { throwError } from 'rxjs';
 import { callAsPromise, type Command, type Operation } from '../../engine/index.js';
 import type { ReturnKind } from '../../options/command-options.js';
 import { asPromise } from '../observables/as-promise.js';
@@ -28,6 +29,13 @@ export class ProtectedMethod implements Binding, UnknownMethod {
     if (kind === undefined) return callOfUnknownKind(this, receiver, args);
     const calls = callAsObservable(command, this.operation, receiver, args);
     return kind === 'observable' ? calls : new Hybrid(calls);
+  }
+
+  /** Gives an error in the kind that the method returns, without making a call. */
+  fail(error: unknown): unknown {
+    if (this.kind === 'promise') return Promise.reject(error);
+    const failing = throwError(() => error);
+    return this.kind === 'observable' ? failing : new Hybrid(failing);
   }
 
   learn(kind: ReturnKind): void {

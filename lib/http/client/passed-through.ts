@@ -1,0 +1,64 @@
+import { HttpStatus } from '@nestjs/common';
+import type { IncomingHttpHeaders } from 'node:http';
+import { scopes } from '../../engine/index.js';
+import { RemoteCallError, type ResilienceErrorBody, type UpstreamReply } from '../../errors.js';
+import { JSON_TYPE } from './decode-reply.js';
+
+/** These complete a status. Any other header, such as a cookie, is for us and not for our caller. */
+const RELAYED_HEADERS = ['allow', 'content-range', 'etag', 'retry-after', 'www-authenticate'];
+
+/** An HTTP reply, ready to be sent. */
+export interface RelayedReply {
+  status: number;
+  headers: Record<string, string | string[]>;
+  body: string | Uint8Array;
+}
+
+/** A reply that, if nobody catches it, goes on to our own caller. It is judged like any other. */
+export class PassedThroughError extends RemoteCallError {
+  override readonly name = RemoteCallError.name;
+  declare readonly upstream: UpstreamReply;
+
+  override getStatus(): number {
+    return this.upstream.status;
+  }
+
+  override getResponse(): ResilienceErrorBody {
+    return (this.upstream.body ?? '') as ResilienceErrorBody;
+  }
+
+  /** The reply as our own caller gets it. Nest's filter could send only JSON. */
+  relay(): RelayedReply {
+    const { status, body, headers: given = {} } = this.upstream;
+    const headers: RelayedReply['headers'] = {};
+    for (const name of RELAYED_HEADERS) if (given[name]) headers[name] = given[name];
+    if (body === undefined) return { status, headers, body: '' };
+
+    const type = String(given['content-type'] ?? 'application/octet-stream');
+    if (body instanceof Uint8Array)
+      return { status, headers: { ...headers, 'content-type': type }, body };
+    const isJson = JSON_TYPE.test(type);
+    const isText = !isJson && typeof body === 'string';
+    const essence = isJson || isText ? type.split(';')[0] : 'application/json';
+    headers['content-type'] = `${essence}; charset=utf-8`;
+    return { status, headers, body: isText ? body : JSON.stringify(body) };
+  }
+}
+
+function servesConditionalRequest(): boolean {
+  const request = scopes.getStore()?.request?.payload as
+    { headers?: IncomingHttpHeaders } | undefined;
+  return (
+    (request?.headers?.['if-none-match'] ?? request?.headers?.['if-modified-since']) !== undefined
+  );
+}
+
+/** The error, or its passed-through form if its status is listed or is a 304 that our caller expects. */
+export function passThrough(error: RemoteCallError, statuses: readonly number[]): RemoteCallError {
+  const { key, upstream, retryAfter } = error;
+  const { status } = upstream!;
+  return statuses.includes(status) ||
+    (status === (HttpStatus.NOT_MODIFIED as number) && servesConditionalRequest())
+    ? new PassedThroughError(key, { upstream, retryAfter })
+    : error;
+}
