@@ -1,6 +1,7 @@
 import { Get, Injectable } from '@nestjs/common';
-import { remote, ResilientClient } from 'nestjs-breakwater';
-import type { Product } from '../products/product.js';
+import { remote, ResilientClient, Returns } from 'nestjs-breakwater';
+import * as v from 'valibot';
+import { ProductSchema, type Product } from '../products/product.js';
 
 @Injectable()
 export class ProductFallback {
@@ -17,7 +18,9 @@ export class ProductFallback {
   circuitBreaker: { minimumCalls: 5, window: '5s' },
 })
 export class ProductClient {
+  /** A 200 that is not a list of products, such as a maintenance page, counts as a failure. */
   @Get('products')
+  @Returns(v.array(ProductSchema))
   list(): Promise<Product[]> {
     return remote();
   }
