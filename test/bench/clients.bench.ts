@@ -2,6 +2,7 @@
 // its own process with 50 calls in flight to Node HTTP servers in other processes, on loopback.
 // Rates are medians of three rounds. For the faults, one of three instances is killed or frozen a
 // second into the run, and each call counts as answered only if it got real data.
+// `ROWS=get,post` runs only those rows.
 import { once } from 'node:events';
 import type { CallerInput, Tally } from './clients/caller.js';
 import type { ProviderInput } from './clients/provider.js';
@@ -29,12 +30,22 @@ function runCaller<Result>(input: CallerInput) {
   return runProgram<Result>(new URL('clients/caller.js', import.meta.url), input);
 }
 
-function throughput(work: string, size: number, goal: number, body?: unknown) {
-  return withProvider({ instances: 1, size }, async ({ message: urls }) => {
+interface Work extends Pick<ProviderInput, 'size' | 'longIds'> {
+  /** POSTed if given. */
+  body?: unknown;
+  /** With an interceptor, a token and a schema, beside plain `fetch`. */
+  full?: boolean;
+}
+
+function throughput(work: string, { body, full, ...reply }: Work, goal?: number) {
+  return withProvider({ instances: 1, ...reply }, async ({ message: urls }) => {
     const rate = (contender: Contender) => () =>
       runCaller<number>({ contender, urls, body, timeout: 10_000, warmUp: 1200, measure: 800 });
-    const { ours, theirs } = await compare({ ours: rate('client'), theirs: rate('opossum') });
-    return ratioFinding(work, ours, 'HttpService in opossum', theirs, goal);
+    const { ours, theirs } = await compare({
+      ours: rate(full ? 'fullClient' : 'client'),
+      theirs: rate(full ? 'fetchInOpossum' : 'opossum'),
+    });
+    return ratioFinding(work, ours, `${full ? 'fetch' : 'HttpService'} in opossum`, theirs, goal);
   });
 }
 
@@ -97,14 +108,29 @@ async function retryStorm(): Promise<Finding> {
   };
 }
 
-const suite: Suite = async () => [
-  await throughput('Protected GET, 1 KB of JSON', 1000, 8),
-  await throughput('Protected GET, 1 MB of JSON', 1_000_000, 1),
-  await throughput('Protected POST, 1 KB each way', 1000, 1, { text: 'x'.repeat(1000) }),
-  await lostInstance('One of three instances is killed', 'SIGKILL', 99.9),
-  await lostInstance('One of three instances hangs', 'SIGSTOP', 99),
-  await slowTail(),
-  await retryStorm(),
-];
+const ROWS: Record<string, () => Promise<Finding>> = {
+  get: () => throughput('Protected GET, 1 KB of JSON', { size: 1000 }, 10),
+  full: () =>
+    throughput(
+      'The same with an interceptor, `auth` and `@Returns`',
+      { size: 1000, full: true },
+      2,
+    ),
+  large: () => throughput('Protected GET, 1 MB of JSON', { size: 1_000_000 }, 1),
+  ids: () =>
+    throughput('The same with 64-bit ids, which axios rounds', { size: 1_000_000, longIds: true }),
+  post: () => throughput('Protected POST, 1 KB each way', { body: { text: 'x'.repeat(1000) } }, 1),
+  killed: () => lostInstance('One of three instances is killed', 'SIGKILL', 99.9),
+  hangs: () => lostInstance('One of three instances hangs', 'SIGSTOP', 99),
+  tail: slowTail,
+  storm: retryStorm,
+};
+
+const suite: Suite = async () => {
+  const findings: Finding[] = [];
+  for (const name of process.env.ROWS?.split(',') ?? Object.keys(ROWS))
+    findings.push(await ROWS[name]!());
+  return findings;
+};
 
 export default suite;

@@ -11,12 +11,15 @@ export interface ProviderInput {
   /** `tail`: one request in 50 takes 500 ms longer. `failing`: all get 503. */
   behaviour?: 'tail' | 'failing';
   latency?: number;
+  /** Each item has a 64-bit id. */
+  longIds?: boolean;
 }
 
-const { instances, size = 1000, behaviour, latency = 0 } = programInput<ProviderInput>();
+const { instances, size = 1000, behaviour, latency = 0, longIds } = programInput<ProviderInput>();
 const item = (id: number) => ({ id, name: 'x'.repeat(60), price: 9.99, inStock: true });
 const items = Array.from({ length: Math.round(size / 110) }, (_, id) => item(id));
-const body = Buffer.from(JSON.stringify(items));
+const text = JSON.stringify(items);
+const body = Buffer.from(longIds ? text.replaceAll('"id":', '"id":90071992547409930') : text);
 const headers = { 'content-type': 'application/json', 'content-length': body.length };
 let requests = 0;
 
