@@ -34,7 +34,7 @@ export async function balance<D extends Delivery>(
   if (balancer.instances.length === 0) await refresher?.hurry();
 
   let now = clock.now();
-  const latencies = balancer.latenciesOf(request.operation ?? '');
+  const latencies = balancer.latenciesOf(request.operation);
   const usedByCall = usedInstancesOf(attempt);
   let instance = balancer.pickFirst(now, latencies, usedByCall);
   if (instance === undefined)

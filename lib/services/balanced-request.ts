@@ -30,7 +30,7 @@ export interface BalancedRequest<D extends Delivery> {
   /** Absent outside a protected call. */
   readonly attempt: Attempt | undefined;
   /** Names requests that take about equally long, such as those of one client method. Never a URL. */
-  readonly operation?: string;
+  readonly operation: string;
   /** `'unsent'` is for a write that must not arrive twice, `'never'` for a body that is used up. */
   resendable(): 'always' | 'unsent' | 'never';
   /**

@@ -60,9 +60,13 @@ export class DrainingServer {
     this.server.closeIdleConnections?.();
   }
 
-  /** Their clients connect again by themselves, and Nest would wait for them for ever. */
-  closeEventStreams(): void {
-    for (const response of this.responses().filter(isEventStream)) response.socket?.destroySoon();
+  /** Event streams close now, since their clients connect again. Other replies may end first. */
+  closeBusyConnections(): void {
+    for (const response of this.responses()) {
+      const { socket } = response;
+      if (isEventStream(response)) socket?.destroySoon();
+      else response.once('finish', () => socket?.destroySoon());
+    }
   }
 
   closeAllConnections(): void {

@@ -66,7 +66,7 @@ export class GracefulShutdown
 
   /** Nest closes the server next, and waits for its connections. Downloads get the time that is left. */
   beforeApplicationShutdown(): void {
-    this.server?.closeEventStreams();
+    this.server?.closeBusyConnections();
     void this.timeLeft?.over.then(() => this.server?.closeAllConnections());
   }
 

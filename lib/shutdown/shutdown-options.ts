@@ -1,3 +1,4 @@
+import type { GenericSchema } from 'valibot';
 import { durationOrZero, section, type Duration } from '../options/schema-parts.js';
 
 export interface ShutdownOptions {
@@ -7,4 +8,6 @@ export interface ShutdownOptions {
   timeout?: Duration;
 }
 
-export const shutdownSchema = section({ delay: durationOrZero, timeout: durationOrZero });
+export const shutdownSchema: GenericSchema<unknown, { delay?: number; timeout?: number }> = section(
+  { delay: durationOrZero, timeout: durationOrZero },
+);
