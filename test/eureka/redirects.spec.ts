@@ -52,6 +52,6 @@ describe('a redirect', () => {
 
   it('that never ends is an error', async () => {
     const { session } = openSession({ urls: await redirecting(302, (path) => path) });
-    await expect(session.lookup('orders')).rejects.toThrow('more than 10 redirects');
+    await expect(session.lookup('orders')).rejects.toThrow('more than 5 redirects');
   });
 });

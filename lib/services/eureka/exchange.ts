@@ -4,7 +4,7 @@ import { Client } from 'undici';
 import { parseAddress, type Address } from '../instance.js';
 
 const MAX_REPLY_SIZE = 64 * 1024 * 1024;
-const MAX_REDIRECTS = 10;
+const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 307, 308];
 
 export interface EurekaRequest {
