@@ -1,10 +1,13 @@
 import { HttpService } from '@nestjs/axios';
+import type { AxiosInstance } from 'axios';
+import NodeFormData from 'form-data';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { firstValueFrom } from 'rxjs';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { startContext } from '../support/app.js';
 import {
+  deadUrl,
   errorOf,
   expectSoon,
   hang,
@@ -107,13 +110,52 @@ it("sends the nearest deadline, and none with a timed-out call's compensation", 
     resilience.run({ key: 'outer', timeout: 500 }, async () => {
       await resilience.run({ key: 'inner', timeout: false }, () => axios.get('http://shop/'));
       stubs[0]!.behave = hang;
-      await axios.get('http://shop/').catch(() => axios.delete('http://shop/').catch(() => {}));
+      void axios.get('http://shop/').catch(() => {});
+      await clock.sleep(600);
+      await axios.delete('http://shop/').catch(() => {});
     }),
   );
   await stubs[0]!.received(3);
-  await clock.advance(500);
+  await clock.advance(600);
   await call;
   await stubs[0]!.received(4);
   const sent = stubs[0]!.seen.map(({ headers }) => headers['x-request-timeout']);
   expect(sent).toEqual(['19750', '450', '450', undefined]);
+});
+
+describe.each(['a named service', 'another host'])('a retried body that writes to %s', (where) => {
+  async function attemptsOf(
+    url: string,
+    send: (axios: AxiosInstance, url: string) => Promise<unknown>,
+  ) {
+    const options = { services: { shop: { urls: [url] } } };
+    const { app, resilience } = await startContext({
+      imports: [loopbackHttp()],
+      options,
+      realTime: true,
+    });
+    let attempts = 0;
+    const body = () => (
+      attempts++,
+      send(app.get(HttpService).axiosRef, where === 'another host' ? url : 'http://shop/')
+    );
+    await errorOf(resilience.run({ key: 'write', retry: { attempts: 3, delay: 1 } }, body));
+    return attempts;
+  }
+
+  it('runs again only if its POST cannot have arrived', async () => {
+    const post = (axios: AxiosInstance, url: string) => axios.post(url, {});
+    const redirecting = await startUpstream(status(303, { location: await deadUrl() }));
+    expect(await attemptsOf(await deadUrl(), post)).toBe(3);
+    expect(await attemptsOf((await startUpstream(status(500))).url, post)).toBe(1);
+    expect(await attemptsOf(redirecting.url, post)).toBe(1);
+  });
+
+  it('does not run again once it has used a stream', async () => {
+    const { url } = await startUpstream(status(500));
+    const form = new NodeFormData();
+    form.append('a', 'b');
+    expect(await attemptsOf(url, (axios, to) => axios.put(to, form))).toBe(1);
+    expect(await attemptsOf(url, (axios, to) => axios.put(to, 'text'))).toBe(3);
+  });
 });

@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
+import { Resolver } from 'node:dns/promises';
 import { once } from 'node:events';
 import type { RequestListener } from 'node:http';
 import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import type { TLSSocket } from 'node:tls';
-import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { findProgram } from '../support/programs.js';
 import { errorOf, startDoor } from './support.js';
 
@@ -44,6 +45,22 @@ describe.skipIf(!openssl).each(['a client', 'HttpService'] as const)('TLS throug
     expect(await get(url, { ...trust, key: pem, cert: pem })).toBe(true);
     expect((await errorOf(get(url))).message).toMatch(/self.signed/i);
     expect((await errorOf(get(url, { ca: pem }))).message).toMatch(/altname/i);
+  });
+
+  it.each([
+    ['the service', '_https._tcp.shop.test', 'pod.test', false],
+    ['the target', '_https._tcp.other.test', 'shop.test', false],
+    ['neither', '_https._tcp.other.test', 'pod.test', expect.stringMatching(/altname/i)],
+  ])('checks an SRV target whose certificate names %s', async (_, dns, name, expected) => {
+    const port = Number(new URL(await startSecure()).port);
+    vi.spyOn(Resolver.prototype, 'resolveSrv').mockResolvedValue([
+      { name, port, priority: 0, weight: 0 },
+    ]);
+    vi.spyOn(Resolver.prototype, 'resolve4').mockResolvedValue(['127.0.0.1'] as never);
+    onTestFinished(() => void vi.restoreAllMocks());
+    const services = { shop: { dns, dnsServers: [`127.0.0.1:${port}`], tls: { ca: pem } } };
+    const { send } = await startDoor(door, { options: { services } });
+    expect(await send('get').catch((error) => error.message)).toEqual(expected);
   });
 
   it('does not use them for a host that a redirect leads to', async () => {

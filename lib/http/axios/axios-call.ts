@@ -30,6 +30,7 @@ export function ownHeadersOf(config: InternalAxiosRequestConfig, url: URL): Requ
   // Copied from an inbound request, these would be stale.
   delete own[DEADLINE_HEADER];
   delete own[PRIORITY_HEADER];
+  if (!isStream(config.data)) delete own['content-length'];
   if (config.auth) {
     const { username, password } = config.auth;
     own.authorization = `Basic ${Buffer.from(`${username ?? ''}:${password ?? ''}`).toString('base64')}`;

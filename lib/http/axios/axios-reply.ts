@@ -74,6 +74,13 @@ export class AxiosReply implements Delivery {
     (this.response?.data as Partial<Readable> | null | undefined)?.destroy?.();
   }
 
+  /** Node's request holds the headers that were sent, so loggers must not walk into it. */
+  hideRequest(): void {
+    for (const holder of [this.response, this.thrown?.[0]])
+      if (Object.hasOwn(Object(holder) as object, 'request'))
+        Reflect.defineProperty(holder as object, 'request', { enumerable: false });
+  }
+
   /** Returns or throws what the adapter did. */
   unwrap(): AxiosResponse {
     if (this.thrown) throw this.thrown[0];
@@ -113,5 +120,5 @@ export function settle(
   if (config.validateStatus?.(status) ?? true) return response;
   const code = status < 500 ? 'ERR_BAD_REQUEST' : 'ERR_BAD_RESPONSE';
   const message = `Request failed with status code ${status}`;
-  throw new axios.AxiosError(message, code, config, real?.request, response);
+  throw new axios.AxiosError(message, code, config, response.request, response);
 }

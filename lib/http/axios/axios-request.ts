@@ -47,7 +47,7 @@ export class AxiosRequest implements BalancedRequest<AxiosReply> {
     address: Address,
     now: number,
     mayMoveOn: boolean,
-    newConnection: boolean = false,
+    newConnection: boolean,
   ): Promise<AxiosReply> {
     const { call, sending } = this;
     const { service, config } = call;

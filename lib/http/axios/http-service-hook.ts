@@ -10,7 +10,12 @@ import {
   type HttpServiceLike,
 } from '../../internals/http-service.js';
 import { providerInstances, replaceProviderClasses } from '../../internals/provider-classes.js';
-import { isHttpHealthIndicator, withHookedHttpService } from '../../internals/terminus-http.js';
+import {
+  isFetchHealthIndicator,
+  isHttpHealthIndicator,
+  withDefaultFetch,
+  withHookedHttpService,
+} from '../../internals/terminus-http.js';
 import { facadeOf } from './axios-facade.js';
 import { tieRequest } from './tie-request.js';
 
@@ -32,6 +37,8 @@ const originals = new WeakMap<AxiosInstance, AxiosInstance>();
 @Injectable()
 export class HttpServiceHook implements OnModuleInit, OnApplicationShutdown {
   router: Router | undefined = undefined;
+  /** The `fetch` for a Terminus check of this URL, if it names a service. */
+  pingFetchFor: ((url: string | URL) => typeof fetch | undefined) | undefined = undefined;
   private closed: boolean = false;
 
   constructor(
@@ -41,6 +48,8 @@ export class HttpServiceHook implements OnModuleInit, OnApplicationShutdown {
     const attach = (service: unknown): void => this.attach(service);
     replaceProviderClasses(modules, (type) => {
       if (isHttpHealthIndicator(type)) return withHookedHttpService(type, attach);
+      if (isFetchHealthIndicator(type))
+        return withDefaultFetch(type, (url) => this.pingFetchFor?.(url));
       if (!isHttpServiceClass(type)) return undefined;
       return class extends type {
         constructor(instance?: AxiosInstance) {

@@ -6,12 +6,11 @@ import { setHeader, type RequestHeaders } from '../request-headers.js';
 import { abortableOf } from '../transport/abortable.js';
 import { ACCEPT_ENCODING } from '../transport/decompress.js';
 import type { Sending } from '../transport/sending.js';
-import type { Reading } from '../transport/transport.js';
+import { UNDECODED } from '../transport/transport.js';
 import { WireRequest, type Wire } from '../transport/wire-request.js';
 import { configWith, type AxiosCall } from './axios-call.js';
 import { replyOf, type AxiosReply } from './axios-reply.js';
 
-const AS_IT_COMES: Reading = { streamed: true, decode: (bytes) => bytes };
 /** As in `follow-redirects`. */
 const MOST_REDIRECTS = 21;
 
@@ -33,7 +32,7 @@ export function sendOverDispatcher(
     sending.mostRedirects = config.maxRedirects ?? MOST_REDIRECTS;
     try {
       const encoded = { method, path, headers, body };
-      const response = await new WireRequest(wire, encoded, sending, AS_IT_COMES).send();
+      const response = await new WireRequest(wire, encoded, sending, UNDECODED).send();
       return { ...response, statusText: sending.statusText, body: response.body as Buffer };
     } catch (error) {
       // Axios's own errors carry the socket's code.

@@ -15,7 +15,7 @@ export async function sendToService(
   transport: ServiceTransport,
   agents: Agents,
 ): Promise<AxiosResponse> {
-  const { wire, interceptors } = transport.parts;
+  const { wire, interceptors, tokens } = transport.parts;
   const headers = transport.headers();
   let request = requestOf(call, headers instanceof Promise ? await headers : headers);
   if (interceptors.length > 0) request = await encodeBody(request);
@@ -25,6 +25,7 @@ export async function sendToService(
     const reply = await (wire.dispatcher
       ? sendOverDispatcher(call, ready, sending, wire)
       : new AxiosRequest(call, ready, sending, agents).send());
+    if (tokens !== undefined) reply.hideRequest();
     if (typeof reply.ending !== 'number') reply.unwrap();
     const { status, headers, data } = reply.response!;
     last = {

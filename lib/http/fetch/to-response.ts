@@ -1,6 +1,7 @@
 import { finished, Readable } from 'node:stream';
 import type { ClientResponse } from '../../services/transport-options.js';
 import { ReplyStream } from '../transport/reply-stream.js';
+import type { FetchRequest } from './read-request.js';
 
 const WITHOUT_BODY = [204, 205, 304];
 
@@ -13,16 +14,8 @@ export class FetchReply {
   ) {}
 }
 
-/** What a caller asked for. */
-export interface FetchTarget {
-  readonly method: string;
-  readonly url: string;
-  /** Whatever holds the caller's signal. A `Request` forwards an abort only while it is alive. */
-  readonly aborter: { readonly signal?: AbortSignal | null };
-}
-
 /** `Readable.toWeb` would read far ahead of its reader. */
-function toWeb(stream: Readable, aborter: FetchTarget['aborter']): ReadableStream<Uint8Array> {
+function toWeb(stream: Readable, aborter: FetchRequest['aborter']): ReadableStream<Uint8Array> {
   const abort = (): void => void stream.destroy(aborter.signal!.reason as Error);
   if (aborter.signal?.aborted) abort();
   aborter.signal?.addEventListener('abort', abort);
@@ -42,10 +35,10 @@ function toWeb(stream: Readable, aborter: FetchTarget['aborter']): ReadableStrea
   );
 }
 
-function bodyOf(body: unknown, target: FetchTarget): RequestInit['body'] {
+function bodyOf(body: unknown, request: FetchRequest): RequestInit['body'] {
   if (body instanceof ReplyStream && body.complete && !body.destroyed)
     return (body.read() as Buffer | null) ?? new Uint8Array();
-  if (body instanceof Readable) return toWeb(body, target.aborter);
+  if (body instanceof Readable) return toWeb(body, request.aborter);
   if (body === undefined || typeof body === 'string' || body instanceof Uint8Array) return body;
   // An interceptor has answered with a value.
   return JSON.stringify(body);
@@ -53,11 +46,11 @@ function bodyOf(body: unknown, target: FetchTarget): RequestInit['body'] {
 
 export function toResponse(
   { response: { status, headers, body }, statusText, redirectedTo }: FetchReply,
-  target: FetchTarget,
+  request: FetchRequest,
 ): Response {
-  const hasBody = target.method !== 'HEAD' && !WITHOUT_BODY.includes(status);
+  const hasBody = request.method !== 'HEAD' && !WITHOUT_BODY.includes(status);
   if (!hasBody && body instanceof Readable) body.resume();
-  const response = new Response(hasBody ? bodyOf(body, target) : null, {
+  const response = new Response(hasBody ? bodyOf(body, request) : null, {
     // The constructor is stricter than `fetch`, which hands on what the server said.
     status: Math.min(status, 599),
     statusText: statusText.replace(/[^\t\x20-\x7e]/g, '?'),
@@ -66,7 +59,7 @@ export function toResponse(
     ),
   });
   return Object.defineProperties(response, {
-    url: { value: redirectedTo ?? target.url },
+    url: { value: redirectedTo ?? request.url.href },
     redirected: { value: redirectedTo !== undefined },
     status: { value: status },
   });

@@ -125,6 +125,7 @@ export class Exchange implements Dispatcher.DispatchHandler, Delivery, ReplySour
       this.settle(status);
     } else if (
       this.request.method !== 'HEAD' &&
+      status !== 304 &&
       Number(headers['content-length']) > maxResponseSize
     ) {
       this.withdraw(tooLarge(maxResponseSize));

@@ -51,7 +51,7 @@ export async function authorised(
   sending: Sending,
   send: SendRequest,
 ): Promise<ClientResponse> {
-  if (request.headers.authorization !== undefined) return send(request);
+  if (request.headers.authorization !== undefined || tokens.isAskedBySource) return send(request);
   for (let isReplay = false; ; isReplay = true) {
     const pending = tokens.get();
     const token = pending instanceof Promise ? await waitForToken(pending, sending) : pending;

@@ -35,8 +35,9 @@ function callersFault(message: string, options?: ErrorOptions): TypeError {
 export class Sending {
   /** Where it goes, if not to a named service. */
   address: Address | undefined = undefined;
-  /** In place of the transport's own. */
+  /** These two are in place of the transport's own. */
   dispatcher: AnyDispatcher | undefined = undefined;
+  idleTimeout: number | undefined = undefined;
   mostRedirects: number = MOST_REDIRECTS;
   /** A limit of the request's own, in milliseconds. */
   timeout: number = Infinity;
@@ -79,7 +80,7 @@ export class Sending {
   }
 
   resendable(): 'always' | 'unsent' | 'never' {
-    if (this.streamUsed) return 'never';
+    if (this.streamUsed || this.abortable.aborted) return 'never';
     return this.idempotent ? 'always' : 'unsent';
   }
 

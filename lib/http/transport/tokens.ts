@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import * as v from 'valibot';
 import {
   causeOf,
@@ -28,6 +29,7 @@ export class NoTokenError extends Error {}
 export class Tokens {
   private token: Token | undefined = undefined;
   private fetching: Promise<Token> | undefined = undefined;
+  private readonly insideFetch = new AsyncLocalStorage<true>();
   private readonly clock: Clock;
   private readonly log: ThrottledLog;
 
@@ -38,6 +40,11 @@ export class Tokens {
   ) {
     this.clock = clock;
     this.log = new ThrottledLog(log);
+  }
+
+  /** The source itself is making this request, which would wait for its own result. */
+  get isAskedBySource(): boolean {
+    return this.insideFetch.getStore() === true;
   }
 
   /** A token that is near its expiry is still used, while the next one is fetched. */
@@ -73,13 +80,17 @@ export class Tokens {
       FETCH_TIMEOUT,
     );
     try {
-      const answer = Promise.resolve(this.fetchToken(controller.signal));
+      const answer = Promise.resolve(
+        this.insideFetch.run(true, this.fetchToken, controller.signal),
+      );
       this.token = tokenOf(await untilAborted(answer, abortableOf(controller.signal)), began);
       return this.token;
     } catch (error) {
       throw this.failed(error);
     } finally {
       timer.cancel();
+      // While it is enabled, every promise in the process pays for it.
+      this.insideFetch.disable();
     }
   }
 

@@ -14,6 +14,9 @@ export interface Reading {
   decode(bytes: Buffer, headers: ClientResponse['headers']): unknown;
 }
 
+/** For callers that decode by themselves. */
+export const UNDECODED: Reading = { streamed: true, decode: (bytes) => bytes };
+
 /** Sends requests to one service: interceptors, tokens, balancing, failover and redirects. */
 export interface Transport {
   /** A new object with the service's `headers` and then the client's. */

@@ -93,12 +93,7 @@ export class WireRequest implements BalancedRequest<Exchange> {
     return this.sending.resendable();
   }
 
-  sendTo(
-    address: Address,
-    now: number,
-    _: boolean,
-    newConnection: boolean = false,
-  ): Promise<Exchange> {
+  sendTo(address: Address, now: number, _: boolean, newConnection: boolean): Promise<Exchange> {
     const { service } = this.wire;
     const { method, path, headers, body } = this.request;
     this.address = address;
@@ -139,7 +134,9 @@ export class WireRequest implements BalancedRequest<Exchange> {
     const streamErrorOf = this.reading.streamed
       ? (error: unknown) => this.failure(error)
       : undefined;
-    const exchange = (this.last = new Exchange(options, wire, streamErrorOf));
+    const { idleTimeout } = sending;
+    const limits = idleTimeout === undefined ? wire : { ...wire, idleTimeout };
+    const exchange = (this.last = new Exchange(options, limits, streamErrorOf));
     const given = sending.dispatcher ?? wire.dispatcher;
     if (given !== undefined || service === undefined) {
       // Only its owner knows which connections it reuses.
