@@ -85,7 +85,7 @@ it.each([503, 307])('does not send an upload again after a %i', async (code) => 
   const { files } = await start([upstream.url, `${upstream.url}/second`]);
   const stream = streamOf('a');
   expect(await errorOf(files.upload(stream))).toMatchObject({ upstream: { status: code } });
-  expect((await errorOf(files.upload(stream))).message).toContain('a stream that has been read');
+  expect((await errorOf(files.upload(stream))).message).toContain('The request was not sent');
   expect(upstream.seen).toHaveLength(1);
 });
 
