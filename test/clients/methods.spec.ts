@@ -1,3 +1,4 @@
+import { ApolloDriver } from '@nestjs/apollo';
 import {
   Controller,
   Get,
@@ -10,7 +11,7 @@ import {
   Scope,
 } from '@nestjs/common';
 import { LazyModuleLoader, REQUEST } from '@nestjs/core';
-import { Query } from '@nestjs/graphql';
+import { GraphQLModule, Mutation, Query, Resolver } from '@nestjs/graphql';
 import { currentCall, Resilient, ResilientDefaults } from 'nestjs-breakwater';
 import { Observable, throwError } from 'rxjs';
 import { describe, expect, it } from 'vitest';
@@ -116,6 +117,39 @@ describe.each(PLATFORMS)("a service's class default, on %s", (platform) => {
     for (const path of ['built', 'constant', 'own'])
       expect({ path, status: (await post(path)).status }).toEqual({ path, status: 201 });
     expect((await fetch(`${url}/read`)).status).toBe(200);
+  });
+});
+
+it("makes a GraphQL mutation that returns a service's class default an error", async () => {
+  @Injectable()
+  @ResilientDefaults({ defaultFallback: () => ['busy'] })
+  class Orders {
+    @Resilient() async save(): Promise<string[]> {
+      throw new Error('down');
+    }
+  }
+  @Resolver()
+  class Api {
+    constructor(private readonly orders: Orders) {}
+    @Query(() => [String]) read() {
+      return this.orders.save();
+    }
+    @Mutation(() => [String]) write() {
+      return this.orders.save();
+    }
+  }
+  const imports = [GraphQLModule.forRoot({ driver: ApolloDriver, autoSchemaFile: true })];
+  const { url } = await startApp('express', { imports, providers: [Api, Orders] });
+  const ask = async (query: string) => {
+    const headers = { 'content-type': 'application/json' };
+    return (
+      await fetch(`${url}/graphql`, { method: 'POST', headers, body: JSON.stringify({ query }) })
+    ).json();
+  };
+  expect(await ask('{ read }')).toEqual({ data: { read: ['busy'] } });
+  expect(await ask('mutation { write }')).toMatchObject({
+    data: null,
+    errors: [{ message: 'Service Unavailable' }],
   });
 });
 

@@ -18,6 +18,7 @@ import type { ServerResponse } from 'node:http';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { inspect } from 'node:util';
+import { firstValueFrom, Observable } from 'rxjs';
 import { MockAgent } from 'undici';
 import * as v from 'valibot';
 import { describe, expect, it } from 'vitest';
@@ -81,6 +82,9 @@ describe('streams', () => {
       @Get() @Streamed() @FullResponse() whole(): Promise<ClientResponse<Readable>> {
         return remote();
       }
+      @Get() @Streamed() watch(): Observable<Readable> {
+        return remote();
+      }
       @Put() upload(@Body() content: unknown): Promise<unknown> {
         return remote(content);
       }
@@ -97,6 +101,15 @@ describe('streams', () => {
     await clock.advance('5s');
     open.end('b');
     expect({ id: headers['x-id'], text: await read }).toEqual({ id: '1', text: 'ab' });
+  });
+
+  it('flows on after the Observable that gave it has ended', async () => {
+    const { client, upstream } = await start();
+    let open!: ServerResponse;
+    upstream.behave = (response) => (open = response).write('a');
+    const read = text(await firstValueFrom(client.watch()));
+    open.end('b');
+    expect(await read).toBe('ab');
   });
 
   it("fails a reply that stalls for the client's idleTimeout", async () => {
@@ -125,6 +138,7 @@ describe('streams', () => {
     ['a Readable', () => Readable.from(chunks())],
     ['a web stream', () => new Blob(['ab']).stream()],
     ['a generator', chunks],
+    ['an async iterable', () => ({ [Symbol.asyncIterator]: chunks })],
   ])('uploads %s once, and refuses to send it again empty', async (_, make) => {
     const { client, upstream } = await start({ retry: { delay: 0 } });
     upstream.behave = status(503);

@@ -2,9 +2,10 @@ import { Body, Get, Headers, HttpException, Param, Post, Query } from '@nestjs/c
 import fc from 'fast-check';
 import FormDataStream from 'form-data';
 import { remote, Resilient } from 'nestjs-breakwater';
+import { createReadStream } from 'node:fs';
 import { Readable } from 'node:stream';
 import { describe, expect, it } from 'vitest';
-import { errorOf, type Seen } from '../http/support.js';
+import { errorOf, expectSoon, type Seen } from '../http/support.js';
 import { startStub } from '../support/stub.js';
 import { startClient } from './support.js';
 
@@ -133,7 +134,30 @@ describe('forms', () => {
   );
 });
 
+it('outlives a form whose file fails to open, and then refuses to send the rest of it', async () => {
+  const { client, resilience, upstream } = await start();
+  const missing = createReadStream(new URL('no-such-file', import.meta.url));
+  const form = new FormDataStream();
+  form.append('file', missing, 'a.txt');
+  resilience.command('Shop.send').force('open');
+  expect(await client.send(form)).toBe('spare');
+  await expectSoon(() => missing.closed).toBe(true);
+  resilience.command('Shop.send').force(undefined);
+  await expect(client.send(form)).rejects.toThrow('has ended or failed (ENOENT)');
+  expect(upstream.seen).toEqual([]);
+});
+
 describe('URLs and headers', () => {
+  it("labels JSON as JSON when a headers function passes on an upload's type", async () => {
+    const headers = () => ({ 'content-type': 'multipart/form-data; boundary=abc' });
+    const { client, last } = await start({ headers });
+    await client.send({ a: 1 });
+    expect(last()).toMatchObject({
+      body: '{"a":1}',
+      headers: { 'content-type': 'application/json' },
+    });
+  });
+
   it('keeps a fixed query, and sends a Set as a list', async () => {
     const { client, last } = await start({ path: 'v1' });
     await client.find();

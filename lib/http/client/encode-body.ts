@@ -23,11 +23,14 @@ interface FormStream extends Stream {
 /** A source can be wrapped only once, so a later attempt must get the same wrapper. */
 const wrappers = new WeakMap<object, Readable>();
 
+/** An old-style stream, such as a form, does not remember that it has failed. */
+const failures = new WeakMap<object, NodeJS.ErrnoException>();
+
 function ignore(): void {}
 
 /** A stream that fails while its call waits, as for a missing file, must not end the process. */
 export function holdErrorsOf(body: unknown): void {
-  if (body instanceof Readable) body.on('error', ignore);
+  if (body instanceof Stream) body.on('error', (error: Error) => failures.set(body, error));
 }
 
 function wrap(source: object): Readable {
@@ -53,8 +56,8 @@ function encodeStream(source: object, headers: RequestHeaders): Readable {
     wrappers.set(source, wrap(source).on('error', ignore));
   const stream = wrappers.get(source) ?? (source as Readable);
   // It would go out as an empty body.
-  if (stream.readableEnded || stream.destroyed) {
-    const code = (stream.errored as NodeJS.ErrnoException | null)?.code;
+  if (stream.readableEnded || stream.destroyed || failures.has(source)) {
+    const code = failures.get(source)?.code;
     throw unsendable(`its body is a stream that has ended or failed${code ? ` (${code})` : ''}`);
   }
   return stream;
@@ -77,7 +80,12 @@ async function encodeMultipart(fields: unknown, headers: RequestHeaders): Promis
 
 /** Named values, in the format that the content type asks for. By default that is JSON. */
 function encodeFields(body: unknown, headers: RequestHeaders): Payload | Promise<Payload> {
-  const type = String((headers['content-type'] ??= 'application/json')).toLowerCase();
+  const type = String(headers['content-type']).toLowerCase();
+  // A boundary belongs to the body that it came with, which this is not.
+  if (headers['content-type'] === undefined || type.includes('boundary=')) {
+    headers['content-type'] = 'application/json';
+    return stringifyJson(body);
+  }
   if (type.startsWith(FORM)) return encodePairs(entriesOf(body, 'a form'));
   return type.startsWith(MULTIPART) ? encodeMultipart(body, headers) : stringifyJson(body);
 }
@@ -90,8 +98,7 @@ export function encodeBody(body: unknown, headers: RequestHeaders): Payload | Pr
   };
   if (body === undefined) return undefined;
   if (typeof body === 'string') return typed('text/plain; charset=utf-8', body);
-  if (typeof body !== 'object' || body === null || body.constructor === Object)
-    return encodeFields(body, headers);
+  if (typeof body !== 'object' || body === null) return encodeFields(body, headers);
   if (body instanceof Uint8Array) return typed(BYTES, body);
   if (isAnyArrayBuffer(body)) return typed(BYTES, new Uint8Array(body));
   if (ArrayBuffer.isView(body))

@@ -1,41 +1,7 @@
-import type { InjectionToken, Provider, Type } from '@nestjs/common';
-import {
-  PARAMTYPES_METADATA,
-  PROPERTY_DEPS_METADATA,
-  SELF_DECLARED_DEPS_METADATA,
-} from '@nestjs/common/constants.js';
+import type { InjectionToken, Provider } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
+import { dependenciesOf } from '../dependencies.js';
 import { MethodRuntime, RUNTIME } from './runtime-slot.js';
-
-function dependenciesOf(type: Type): unknown[] {
-  const read = <T>(key: string): T[] => (Reflect.getMetadata(key, type) as T[] | undefined) ?? [];
-  return [
-    ...read(PARAMTYPES_METADATA),
-    ...read<{ param: unknown }>(SELF_DECLARED_DEPS_METADATA).map(({ param }) => param),
-    ...read<{ type: unknown }>(PROPERTY_DEPS_METADATA).map((property) => property.type),
-  ];
-}
-
-function tokenOf(dependency: unknown): unknown {
-  const { token, forwardRef } = (dependency ?? {}) as {
-    token?: unknown;
-    forwardRef?: () => unknown;
-  };
-  return typeof dependency === 'object' ? (token ?? forwardRef?.()) : dependency;
-}
-
-/** Whether a provider needs, however indirectly, a class that has decorated methods. */
-function needsRuntime(modules: ModulesContainer, start: InjectionToken): boolean {
-  const tokens = new Set<unknown>([start]);
-  for (const token of tokens) {
-    for (const { providers } of token === RUNTIME ? [] : modules.values()) {
-      const { inject, metatype } = providers.get(token as InjectionToken) ?? {};
-      const dependencies = inject ?? (metatype ? dependenciesOf(metatype as Type) : []);
-      for (const dependency of dependencies) tokens.add(tokenOf(dependency));
-    }
-  }
-  return tokens.has(RUNTIME);
-}
 
 /**
  * Decorated classes wait for the module's options, so that they are protected from their first
@@ -49,7 +15,7 @@ export function runtimeProvider(optionsToken: InjectionToken): Provider {
       runtime: MethodRuntime,
       modules: ModulesContainer,
     ): Promise<MethodRuntime> => {
-      if (!needsRuntime(modules, optionsToken)) await runtime.whenOpen();
+      if (!dependenciesOf(modules, optionsToken, RUNTIME).has(RUNTIME)) await runtime.whenOpen();
       return runtime;
     },
   };
