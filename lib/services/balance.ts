@@ -10,8 +10,6 @@ import type { BalancedRequest, Delivery, Ending } from './balanced-request.js';
 import type { Instance } from './instance.js';
 import type { Service } from './service.js';
 
-export type { BalancedRequest, Delivery, Ending };
-
 const FAILOVER_AFTER: readonly Ending[] = ['reset', 429, 502, 503, 504];
 /** Bounds the memory of a call whose body makes requests without end. */
 const MOST_REMEMBERED = 16;

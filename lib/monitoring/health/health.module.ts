@@ -1,7 +1,7 @@
 import {
   Controller,
+  Dependencies,
   Get,
-  Inject,
   type DynamicModule,
   type ModuleMetadata,
   type Type,
@@ -15,9 +15,10 @@ class ResilienceHealthModule {}
 
 function healthController({ path, Decorated }: Endpoint, terminus: typeof Terminus): Type {
   @Controller(path)
+  @Dependencies(terminus.HealthCheckService, ResilienceHealthIndicator)
   class ResilienceHealthController {
     constructor(
-      @Inject(terminus.HealthCheckService) private readonly health: Terminus.HealthCheckService,
+      private readonly health: Terminus.HealthCheckService,
       private readonly indicator: ResilienceHealthIndicator,
     ) {}
 
