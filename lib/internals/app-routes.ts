@@ -14,7 +14,7 @@ import {
 import { PathsExplorer } from '@nestjs/core/router/paths-explorer.js';
 import { RoutePathFactory } from '@nestjs/core/router/route-path-factory.js';
 
-/** One path of one handler, as Nest gives it to the platform. */
+/** One path of one handler, as Nest builds it. */
 export interface AppRoute {
   readonly controller: Type;
   readonly handler: object;
@@ -33,11 +33,7 @@ function listOf<T>(value: T | T[] | undefined): T[] {
 }
 
 /** The routes of every controller, in the order of their declaration. Nest keeps no such list. */
-export function appRoutes(
-  modules: ModulesContainer,
-  config: ApplicationConfig,
-  adapter: AbstractHttpAdapter,
-): AppRoute[] {
+export function appRoutes(modules: ModulesContainer, config: ApplicationConfig): AppRoute[] {
   const explorer = new PathsExplorer(new MetadataScanner());
   const paths = new RoutePathFactory(config);
   const versioningOptions = config.getVersioning();
@@ -71,11 +67,9 @@ export function appRoutes(
     );
   };
 
-  return [...modules.values()]
-    .flatMap(({ controllers, metatype: module }) =>
-      [...controllers.values()].flatMap(({ metatype }) => routesOf(metatype as Type, module)),
-    )
-    .map((route) => ({ ...route, path: adapter.normalizePath?.(route.path) ?? route.path }));
+  return [...modules.values()].flatMap(({ controllers, metatype: module }) =>
+    [...controllers.values()].flatMap(({ metatype }) => routesOf(metatype as Type, module)),
+  );
 }
 
 /** Whether the first route that matches wins, as on Express, and not the most specific. */

@@ -1,13 +1,22 @@
 // Terminus is optional and marks nothing as its own, so its routes are known by their traces.
-import { HEADERS_METADATA, PARAMTYPES_METADATA } from '@nestjs/common/constants.js';
+import {
+  HEADERS_METADATA,
+  PARAMTYPES_METADATA,
+  PROPERTY_DEPS_METADATA,
+  SELF_DECLARED_DEPS_METADATA,
+} from '@nestjs/common/constants.js';
 import type { AppRoute } from './app-routes.js';
 
 /** What `@HealthCheck()` sets. Other routes may send it too. */
 const NO_CACHE = 'no-cache, no-store, must-revalidate';
 
 function dependenciesOf(type: object): object[] {
-  const types = (Reflect.getMetadata(PARAMTYPES_METADATA, type) ?? []) as unknown[];
-  return types.filter((dependency) => typeof dependency === 'function');
+  const read = <T>(key: string): T[] => (Reflect.getMetadata(key, type) ?? []) as T[];
+  return [
+    ...read<unknown>(PARAMTYPES_METADATA),
+    ...read<{ param: unknown }>(SELF_DECLARED_DEPS_METADATA).map(({ param }) => param),
+    ...read<{ type: unknown }>(PROPERTY_DEPS_METADATA).map((property) => property.type),
+  ].filter((dependency) => typeof dependency === 'function');
 }
 
 function injectsTerminus(type: object): boolean {

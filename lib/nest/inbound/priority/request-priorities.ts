@@ -50,7 +50,7 @@ export class RequestPriorities implements OnModuleInit {
     const { modules, config, ranks } = this;
     const adapter = this.adapters.httpAdapter;
     if (!adapter) return;
-    const routes = appRoutes(modules, config, adapter);
+    const routes = appRoutes(modules, config);
     const exempt = new Set(this.settings.inbound.shed ? this.exemptAmong(routes) : []);
     for (const route of routes) {
       const priority = declaredPriority(route.controller, route.handler) ?? 'normal';

@@ -29,8 +29,16 @@ function byRoutedPath(routes: readonly AppRoute[]): RoutesAt {
   return (request) => byPath.get(request.routeOptions?.url) ?? NONE;
 }
 
-function byUrl(routes: readonly AppRoute[], wanted: Set<AppRoute>, sensitive: boolean): RoutesAt {
-  const all = routes.map((route) => ({ route, ...pathToRegexp(route.path, { sensitive }) }));
+function byUrl(
+  routes: readonly AppRoute[],
+  wanted: Set<AppRoute>,
+  adapter: AbstractHttpAdapter,
+): RoutesAt {
+  const sensitive = adapter.getType() !== 'express';
+  const all = routes.map((route) => {
+    const path = adapter.normalizePath?.(route.path) ?? route.path;
+    return { route, regexp: pathToRegexp(path, { sensitive }).regexp };
+  });
   const some = all.filter(({ route }) => wanted.has(route));
   return ({ url = '' }) => {
     const query = url.indexOf('?');
@@ -69,8 +77,7 @@ export class RouteFinder {
     const platform = adapter.getType();
     const inOrder = platform !== 'fastify' && routesInOrder(config, adapter);
     const ranked = inOrder ? routes : routes.toSorted(bySpecificity);
-    this.routesAt =
-      platform === 'fastify' ? byRoutedPath(ranked) : byUrl(ranked, wanted, platform !== 'express');
+    this.routesAt = platform === 'fastify' ? byRoutedPath(ranked) : byUrl(ranked, wanted, adapter);
     this.versioning = config.getVersioning();
     const compile = (host: string | RegExp): RegExp =>
       typeof host === 'string' ? pathToRegexp(host).regexp : host;

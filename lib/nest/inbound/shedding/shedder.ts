@@ -30,7 +30,7 @@ class ParkedRequest extends AsyncResource implements Parked<ParkedRequest> {
 
   /** The socket knows of a hang-up a turn before the response does. */
   get callerHasLeft(): boolean {
-    return isClosed(this.response) || this.response.req.socket?.readableEnded === true;
+    return isClosed(this.response) || this.response.req.socket?.writable === false;
   }
 }
 
@@ -51,6 +51,7 @@ export class Shedder {
   private isBehind: boolean = false;
   /** This turn accepted a connection or parked a request, so the next may bring more of either. */
   private hasMoreToRead: boolean = false;
+  private acceptedLastTurn: boolean = false;
   /** Since when starts have been put off in order to read. */
   private readingSince: number | undefined = undefined;
   private sliceEnd: number = 0;
@@ -100,8 +101,10 @@ export class Shedder {
     this.turnStart = undefined;
     this.hasMoreToRead = false;
     if (this.parked.size === 0) {
-      this.isBehind = hasMoreToRead || length >= SLICE;
-      if (this.isBehind) this.watchTurn(now);
+      // A lone connection is no backlog, but one in each of two turns may be.
+      this.isBehind = length >= SLICE || (hasMoreToRead && this.acceptedLastTurn);
+      this.acceptedLastTurn = hasMoreToRead;
+      if (this.isBehind || hasMoreToRead) this.watchTurn(now);
       else this.parked.forgetOverload();
       return;
     }
