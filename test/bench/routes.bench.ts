@@ -1,8 +1,9 @@
 // A route that answers with 40 bytes or 90 KB of JSON, under 32 requests in flight. The figure is
 // requests per second of the server's CPU time, so that a load generator which cannot saturate it
-// hides nothing. It is the median of three fresh servers, taken in turns, since one process can be
-// a third slower than the next. Opossum has its timeout, cap and fallback on, and no
-// interceptor. `ROW=<pattern>` runs only the platforms and sizes that match, such as "fastify, small".
+// hides nothing. The servers take short turns, since the machine's speed drifts, and the figure is the
+// mean over three fresh sets of them, since one process can be slower than the next. Opossum has its
+// timeout, cap and fallback on, and no interceptor. `ROW=<pattern>` runs only the platforms and sizes
+// that match, such as "fastify, small".
 import { once } from 'node:events';
 import { Pool } from 'undici';
 import {
@@ -16,6 +17,7 @@ import {
 import type { Setup } from './routes/server.js';
 
 const SERVER = new URL('routes/server.js', import.meta.url);
+const SETS = 3;
 const WARM_UP_REQUESTS = { small: 30_000, large: 3000 };
 // Before Node 24, an `AsyncLocalStorage` slows every promise in the process.
 const GOALS =
@@ -25,7 +27,7 @@ const GOALS =
 
 type Size = keyof typeof WARM_UP_REQUESTS;
 
-async function rateOfFreshServer(setup: Setup, route: 'plain' | 'protected', size: Size) {
+async function startServer(setup: Setup, route: 'plain' | 'protected', size: Size) {
   const { message: url, child, stop } = await startProgram<string>(SERVER, setup);
   const pool = new Pool(url);
   const path = `/${route}/${size}`;
@@ -47,23 +49,43 @@ async function rateOfFreshServer(setup: Setup, route: 'plain' | 'protected', siz
   // By count, since the compiler's work would otherwise be charged to the measurement.
   const warm = () => requests >= WARM_UP_REQUESTS[size];
   while (!warm()) await load(300);
-  const [requestsBefore, cpuBefore] = [requests, await cpuSeconds()];
-  await load(1500);
-  const rate = (requests - requestsBefore) / ((await cpuSeconds()) - cpuBefore);
-  await pool.close().then(stop);
-  return rate;
+  const measure = async () => {
+    const [requestsBefore, cpuBefore] = [requests, await cpuSeconds()];
+    await load(60);
+    return (requests - requestsBefore) / ((await cpuSeconds()) - cpuBefore);
+  };
+  return { measure, stop: () => pool.close().then(stop) };
+}
+
+const CONTENDERS = {
+  bare: ['none', 'plain'],
+  undecorated: ['breakwater', 'plain'],
+  shed: ['breakwater with shed', 'plain'],
+  protected: ['breakwater', 'protected'],
+  opossum: ['opossum', 'protected'],
+} as const;
+
+type Name = keyof typeof CONTENDERS;
+
+async function ratesOfFreshServers(platform: Setup['platform'], size: Size) {
+  const measures = {} as Record<Name, () => Promise<number>>;
+  const stops = [];
+  for (const [name, [library, route]] of Object.entries(CONTENDERS)) {
+    const { measure, stop } = await startServer({ platform, library }, route, size);
+    measures[name as Name] = measure;
+    stops.push(stop);
+  }
+  const rates = await compare(measures, 21);
+  await Promise.all(stops.map((stop) => stop()));
+  return rates;
 }
 
 async function onPlatform(platform: Setup['platform'], size: Size): Promise<Finding[]> {
-  const rate = (library: Setup['library'], route: 'plain' | 'protected') => () =>
-    rateOfFreshServer({ platform, library }, route, size);
-  const rates = await compare({
-    bare: rate('none', 'plain'),
-    undecorated: rate('breakwater', 'plain'),
-    shed: rate('breakwater with shed', 'plain'),
-    protected: rate('breakwater', 'protected'),
-    opossum: rate('opossum', 'protected'),
-  });
+  const rates = { bare: 0, undecorated: 0, shed: 0, protected: 0, opossum: 0 };
+  for (let set = 0; set < SETS; set++) {
+    for (const [name, rate] of Object.entries(await ratesOfFreshServers(platform, size)))
+      rates[name as Name] += rate / SETS;
+  }
   const work = (route: string) => `${platform}, ${size} reply: ${route}`;
   const overBare = (route: string, name: keyof typeof GOALS) =>
     ratioFinding(work(route), rates[name], 'bare', rates.bare, GOALS[name]);

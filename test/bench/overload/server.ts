@@ -80,8 +80,9 @@ if (library === 'under-pressure') {
   await adapter.getInstance().register(underPressure, {
     maxEventLoopDelay: 50,
     sampleInterval: 20,
-    pressureHandler: (request: any, reply: any) =>
-      void (request.url === '/browse' && reply.code(503).send()),
+    pressureHandler: (request: any, reply: any) => {
+      if (request.url === '/browse') reply.code(503).send();
+    },
   });
 }
 if (library === 'overload-protection') {
