@@ -1,3 +1,4 @@
+import { AsyncResource, executionAsyncId } from 'node:async_hooks';
 import { CommandTimeoutError } from '../../errors.js';
 import type { Slot } from '../bulkhead/bulkhead.js';
 import { injectChaos } from '../chaos/chaos.js';
@@ -125,7 +126,13 @@ export class Attempt {
       this.scope = new Scope(this, scope, scope?.request, undefined);
     if (plan.options.chaos !== false) injectChaos(this, plan.options.chaos);
     else if (this.scope === undefined) Attempt.invoke(this);
-    else scopes.run(this.scope, Attempt.invoke, this);
+    // On Node 24 `scopes.run` would copy the whole async context twice. This copies it once.
+    else
+      new AsyncResource('ResilientBody', executionAsyncId()).runInAsyncScope(
+        Attempt.invoke,
+        undefined,
+        this,
+      );
   }
 
   /** The rest of `run`, for an attempt that chaos has delayed. */
@@ -225,6 +232,7 @@ export class Attempt {
 
   private static invoke(this: void, attempt: Attempt): void {
     const { operation, receiver, args } = attempt.execution;
+    if (attempt.scope !== undefined) scopes.enterWith(attempt.scope);
     let result: unknown;
     try {
       result = operation.invoke(receiver, args, attempt);

@@ -53,7 +53,7 @@ export class Call {
   cachePlace: CachePlace | undefined = undefined;
   trace: CallTrace | undefined = undefined;
   /** The caller's async context, for what runs later: a queued body, a retry, the fallback. */
-  context: AsyncResource | undefined = undefined;
+  context: AsyncResource = new AsyncResource('ResilientCall', executionAsyncId());
   /** The remote caller, if it may end this wait. */
   private caller: Caller | undefined = undefined;
   private callerTimer: Timer | undefined = undefined;
@@ -94,7 +94,6 @@ export class Call {
   enter(): boolean {
     const { command, operation, scope } = this;
     command.engine.running++;
-    this.context = new AsyncResource('ResilientCall', executionAsyncId());
     if (scope !== undefined) {
       this.parent = scope.directAttempt;
       this.parent?.addNested(this);
@@ -180,14 +179,18 @@ export class Call {
 
   private startTraced(tracer: Tracer): undefined {
     this.trace = tracer(this.command.key, this.command.group.name);
-    this.trace.run(() => this.enter() && this.beginWork()?.run());
+    this.trace.run(() => {
+      // Later attempts and the fallback belong in the trace too.
+      this.context = new AsyncResource('ResilientCall');
+      if (this.enter()) this.beginWork()?.run();
+    });
   }
 
   private beginWork(): Attempt | undefined {
     const { cache } = this.plan.options;
     if (cache !== false) this.cachePlace = findCachePlace(this, cache);
     if (this.cachePlace !== undefined) return joinCachedWork(this, this.cachePlace);
-    const execution = new Execution(this, this, this.args, this.scope, this.context!);
+    const execution = new Execution(this, this, this.args, this.scope, this.context);
     this.work = execution;
     return execution.begin();
   }
@@ -247,7 +250,7 @@ export class Call {
     ran: number,
     recovers: boolean,
   ): void {
-    this.context!.runInAsyncScope(() => {
+    this.context.runInAsyncScope(() => {
       reportCall(this, outcome, error, now, ran);
       if (recovers) recover(this, error, outcome, now);
       else this.throw(error, outcome, false);

@@ -48,6 +48,15 @@ export class Operation {
     this.needsScope = parts.needsScope ?? true;
   }
 
+  /** The same, for one subscription. It is made for every call, and `with` is slower. */
+  asStream(invoke: Invoke, fallback: Fallback | undefined): Operation {
+    const copy: { -readonly [Part in keyof Operation]: Operation[Part] } = new Operation(this);
+    copy.invoke = invoke;
+    copy.fallback = fallback;
+    copy.isStream = true;
+    return copy;
+  }
+
   /** A copy with some parts replaced. */
   with(changes: Partial<Operation>): Operation {
     return Object.assign(new Operation(this), changes);

@@ -86,7 +86,7 @@ export class SharedWork {
     const later = outcome === Outcome.success ? Outcome.cacheHit : outcome;
     this.takeCalls().forEach((call, index) => {
       if (degraded) call.scope?.markDegraded();
-      call.context!.runInAsyncScope(() =>
+      call.context.runInAsyncScope(() =>
         call.onResult(index === 0 ? outcome : later, result, now, index === 0 ? ran : NaN),
       );
     });

@@ -68,6 +68,6 @@ export class Batch {
     calls.forEach((call, place) => this.places.set(call, place));
     listCommand?.stats.count(Activity.batched, command.engine.clock.now(), calls.length);
     const items = calls.map(({ args }) => args[0]);
-    (sharedContext ?? calls[0]!.context!).runInAsyncScope(() => this.work.start(calls[0]!, items));
+    (sharedContext ?? calls[0]!.context).runInAsyncScope(() => this.work.start(calls[0]!, items));
   }
 }

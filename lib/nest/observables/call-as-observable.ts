@@ -1,11 +1,5 @@
 import { isObservable, map, Observable, toArray, type Subscriber } from 'rxjs';
-import {
-  Call,
-  SharedWork,
-  type Attempt,
-  type Command,
-  type Operation,
-} from '../../engine/index.js';
+import { SharedWork, type Attempt, type Command, type Operation } from '../../engine/index.js';
 import { asPromise } from './as-promise.js';
 import { Outlet, Recording } from './outlet.js';
 import { StreamStart } from './stream-start.js';
@@ -29,12 +23,10 @@ function streaming(operation: Operation, subscriber: Subscriber<unknown>): Opera
     isObservable(result) && !fallbackAsError
       ? new StreamStart(result, subscriber)
       : asPromise(result);
-  return operation.with({
-    invoke: (receiver, args, attempt) => outcomeOf(invoke(receiver, args, attempt), attempt),
-    fallback:
-      fallback && ((receiver, args, error) => fallbackOutcomeOf(fallback(receiver, args, error))),
-    isStream: true,
-  });
+  return operation.asStream(
+    (receiver, args, attempt) => outcomeOf(invoke(receiver, args, attempt), attempt),
+    fallback && ((receiver, args, error) => fallbackOutcomeOf(fallback(receiver, args, error))),
+  );
 }
 
 /** Lazy, with one call for each subscription. */
@@ -45,16 +37,13 @@ export function callAsObservable(
   args: unknown[],
 ): Observable<unknown> {
   return new Observable((subscriber) => {
-    const outlet = new Outlet(subscriber);
-    const call = new Call(
+    const { call } = new Outlet(
+      subscriber,
       command,
       streaming(operation, subscriber),
       receiver,
       args,
-      (result) => outlet.answer(result),
-      (error) => outlet.throw(error),
     );
-    outlet.call = call;
     call.start()?.run();
     return () => call.cancel();
   });

@@ -1,5 +1,6 @@
+import type { AsyncResource } from 'node:async_hooks';
 import { isObservable, type Observer, type Subscriber } from 'rxjs';
-import type { Call } from '../../engine/index.js';
+import { Call, type Command, type Operation } from '../../engine/index.js';
 import { StreamStart } from './stream-start.js';
 
 /** A value and a completion. More is not held, or an endless synchronous source could not be stopped. */
@@ -10,15 +11,32 @@ export class Recording {
   constructor(readonly values: readonly unknown[]) {}
 }
 
-/** Passes a call's answer to its subscriber, in the subscriber's own async context. */
+/** Makes one subscription's call, and passes its answer to the subscriber, in the subscriber's own async context. */
 export class Outlet implements Observer<unknown> {
-  call!: Call;
+  readonly call: Call;
+  private readonly context: AsyncResource;
   /** What waits for the event loop to turn. */
   private held: (() => void)[] | undefined = undefined;
 
-  constructor(private readonly subscriber: Subscriber<unknown>) {}
+  constructor(
+    private readonly subscriber: Subscriber<unknown>,
+    command: Command,
+    operation: Operation,
+    receiver: unknown,
+    args: unknown[],
+  ) {
+    this.call = new Call(
+      command,
+      operation,
+      receiver,
+      args,
+      (result) => this.answer(result),
+      (error) => this.throw(error),
+    );
+    this.context = this.call.context;
+  }
 
-  answer(result: unknown): void {
+  private answer(result: unknown): void {
     this.holdIfStarved();
     if (result instanceof StreamStart) {
       this.subscriber.add(result);
@@ -29,7 +47,7 @@ export class Outlet implements Observer<unknown> {
     this.complete();
   }
 
-  throw(error: unknown): void {
+  private throw(error: unknown): void {
     this.holdIfStarved();
     this.error(error);
   }
@@ -54,7 +72,7 @@ export class Outlet implements Observer<unknown> {
   }
 
   private notify(notification: () => void): void {
-    if (this.held === undefined) this.call.context!.runInAsyncScope(notification);
+    if (this.held === undefined) this.context.runInAsyncScope(notification);
     else if (this.held.push(notification) > MOST_HELD) this.release();
   }
 
