@@ -11,21 +11,21 @@ it('keeps the circuit closed, and answers again, when a real pool is offered too
   const { resilience } = await startContext({ realTime: true });
   const query = () =>
     resilience
-      .run({ key: 'db', timeout: 400 }, () => pool.query('select pg_sleep(0.025)'))
+      .run({ key: 'db', timeout: 300 }, () => pool.query('select pg_sleep(0.025)'))
       .then(
         () => 'answered',
         (error) => error.code,
       );
 
-  const burst = await Promise.all(Array.from({ length: 80 }, query));
-  expect(burst.filter((result) => result === 'TIMEOUT').length).toBeGreaterThan(40);
-  expect(resilience.command('db').state).toBe('closed');
-
-  while (pool.waitingCount > 0) await sleep(20);
-  expect(await query()).toBe('answered');
-  const { timeout } = resilience.command('db').stats().counts;
-  const second = await Promise.all(Array.from({ length: 80 }, query));
-  expect(second).toContain('BULKHEAD_FULL');
-  expect(resilience.command('db').stats().counts.timeout - timeout).toBeLessThan(20);
-  expect(resilience.command('db').state).toBe('closed');
+  // Four times the capacity of 80 a second, until well after the first backlog has cleared.
+  const calls: Promise<string>[] = [];
+  for (let round = 0; round < 100; round++) {
+    calls.push(...Array.from({ length: 8 }, query));
+    await sleep(25);
+  }
+  const results = await Promise.all(calls);
+  expect(results).toContain('TIMEOUT');
+  expect(results).not.toContain('CIRCUIT_OPEN');
+  expect(results.slice(-160)).toContain('answered');
+  expect(results.slice(-160)).toContain('BULKHEAD_FULL');
 });

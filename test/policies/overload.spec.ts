@@ -142,6 +142,14 @@ describe('a lowered limit', () => {
     expect(command().stats()).toMatchObject({ active: 250, queued: 0 });
   });
 
+  it('holds back no burst once the backlog of the last one has cleared', async () => {
+    const { clock, burst, measure } = await startTraffic(POOL);
+    burst(250);
+    await clock.advance(1300);
+    burst(150);
+    expect(await measure(1)).toEqual({ answered: 150, refused: 0, timedOut: 0 });
+  });
+
   it('lets the circuit open when the dependency hangs', async () => {
     const { pool, measure, command } = await overloaded();
     pool.change({ latency: () => HUNG });

@@ -73,7 +73,7 @@ export class AdaptiveLimit {
   private wasSlow: boolean = false;
   private untilProbe: number = FIRST_PROBE;
   private loweredAt: number = -Infinity;
-  /** Results to skip after a decrease or a large increase, one for each call that was running under the old limit. */
+  /** After a decrease or a large increase: one for each call that began under the old limit. */
   private resultsToSkip: number = 0;
   private reachedAt: number = -Infinity;
   private newestSuccessBeganAt: number = -Infinity;

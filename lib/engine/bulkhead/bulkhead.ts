@@ -169,9 +169,9 @@ export class Bulkhead {
     return isOurFault;
   }
 
-  /** A body that had timed out ended well after all. */
+  /** A body that had timed out ended well after all. Call it before the slot is released. */
   recordLateSuccess(startedAt: number, now: number): void {
-    this.guard.recordLateSuccess(startedAt, now);
+    this.guard.recordLateSuccess(startedAt, now, this.active === 1 && this.overdue === 1);
   }
 
   private updateCap(): void {

@@ -116,11 +116,12 @@ export class OverloadGuard {
     return state.hasHelped;
   }
 
-  /** A backlog that is still being served gets more time. */
-  recordLateSuccess(startedAt: number, now: number): void {
+  /** A backlog that is still being served gets more time. If that was all, nothing needs a limit. */
+  recordLateSuccess(startedAt: number, now: number, wasLast: boolean): void {
     const { state } = this;
     if (state?.name !== 'draining' || startedAt > this.backlog.foundAt) return;
-    state.expiresAt = Math.max(state.expiresAt, now + this.backlog.timeout * BACKLOG_GRACE);
+    if (wasLast) this.enter(undefined);
+    else state.expiresAt = Math.max(state.expiresAt, now + this.backlog.timeout * BACKLOG_GRACE);
   }
 
   private drain(now: number, slot: Slot, timeout: number, timePerCall: number): void {
