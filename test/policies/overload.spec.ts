@@ -61,7 +61,7 @@ describe('a default command in front of a pool', () => {
     },
   );
 
-  it.each([2, 3])('answers 85%% of capacity from a cold start at %i times', async (load) => {
+  it.each([2, 3])('nears its capacity from a cold start, offered %i times that', async (load) => {
     const { traffic, measure } = await startTraffic(POOL);
     traffic.offer(CAPACITY * load);
     expect((await measure(10)).answered).toBeGreaterThan(CAPACITY * 0.85);
