@@ -25,7 +25,7 @@ async function adaptive(model: Model): Promise<Finding> {
   const fixed = await run<Goodput>({ name: 'overload', model, adaptive: false });
   return {
     work: `3x overload, then half the capacity; the provider ${PROVIDERS[model]}`,
-    result: `${percent(ours.settled)} of capacity with \`adaptive\` against ${percent(fixed.settled)} with the fixed limit; in the first 3 s, ${percent(ours.cold)} against ${percent(fixed.cold)}`,
+    result: `${percent(ours.settled)} of capacity with \`adaptive\` against ${percent(fixed.settled)} by default; in the first 3 s, ${percent(ours.cold)} against ${percent(fixed.cold)}`,
     goal: '90%, and 2x the fixed limit',
     met: ours.settled >= 0.9 && ours.settled >= fixed.settled * 2,
   };

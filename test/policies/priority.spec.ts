@@ -40,7 +40,7 @@ async function startQueue(maxQueue: number) {
   void resilience.run(options, () => clock.sleep(10));
   const statuses = new Map<string, Promise<number>>();
   return {
-    async send(...names: string[]) {
+    send: async (...names: string[]) => {
       for (const name of names) {
         const status = fetch(`${url}/${name}`).then((response) => response.status);
         statuses.set(name, status);
@@ -48,7 +48,7 @@ async function startQueue(maxQueue: number) {
       }
     },
     statusOf: (name: string) => statuses.get(name),
-    async finish() {
+    finish: async () => {
       await clock.advance(10);
       await Promise.all(statuses.values());
       return ran;
