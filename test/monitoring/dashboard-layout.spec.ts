@@ -77,7 +77,9 @@ describe.skipIf(!executablePath)("the dashboard's page", { timeout: 90_000 }, ()
       );
     await expectKeys(page, [key]);
     expect(await brokenWords('.name a')).toEqual([]);
-    expect(await touching(page, 'button, input, select, .badge, .name, .slots')).toEqual([]);
+    expect(
+      await touching(page, 'button, input, select, .badge, .name, .sparkline, .slots'),
+    ).toEqual([]);
     expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(width);
 
     await page.getByRole('link').click();

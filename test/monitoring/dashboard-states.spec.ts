@@ -142,7 +142,7 @@ describe.skipIf(!executablePath)('what the dashboard says', { timeout: 90_000 },
     load.shed.low += 300;
     await clock.advance('2s');
     await expectText(section(page, 'Own load'), /12 waiting .* critical 20 0 0 .* low 0 150 300/);
-    await expectText(section(page, 'Summary'), 'Shedding 150 requests/s');
+    await expectText(section(page, 'Summary'), 'Shedding requests');
     const text = await metrics();
     expect(text).toContain('resilience_inbound_requests_total{priority="low",outcome="shed"} 300');
     expect(text).toContain('resilience_inbound_waiting 12\n');

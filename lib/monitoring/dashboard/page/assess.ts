@@ -84,7 +84,8 @@ function reasons(row: CommandRow): string[] {
     }
   }
   if (lastError && (lastError.age < row.window || (state !== 'closed' && !forced))) {
-    found.push(errorText(lastError));
+    const cause = errorText(lastError);
+    if (!found.some((phrase) => phrase.endsWith(cause))) found.push(cause);
   }
   if (isDenied(row)) found.push('check the credentials');
   return found;

@@ -8,6 +8,7 @@ const WORDS: Record<string, string> = {
   ENOTFOUND: 'name not found',
   EAI_AGAIN: 'name lookup failed',
   ETIMEDOUT: 'connection timed out',
+  NO_REPLY: 'no reply',
   TIMEOUT: 'timed out',
   UND_ERR_CONNECT_TIMEOUT: 'connection timed out',
   UND_ERR_SOCKET: 'connection closed',

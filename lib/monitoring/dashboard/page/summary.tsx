@@ -18,9 +18,8 @@ export function headline({ commands, services, load }: Overview): { tone: Tone; 
   const others = unhealthy.length - refusing.length;
   const ejected = sum(services, (service) => countIn(service, 'ejected'));
   const failing = sum(services, (service) => countIn(service, 'failing'));
-  const shed = sum(load.priorities, ({ shedRate }) => shedRate);
   const phrases = [
-    shed > 0 && `Shedding ${rate(shed)} requests/s`,
+    load.priorities.some(({ shedRate }) => shedRate) && 'Shedding requests',
     open > 0 && `${counted(open, 'circuit')} open`,
     halfOpen > 0 && `${counted(halfOpen, 'circuit')} half-open`,
     others > 0 && `${counted(others, 'command')} degraded`,
