@@ -1,6 +1,7 @@
 import { DEADLINE_HEADER } from '../wire-headers.js';
 import type { Address } from '../services/instance.js';
 import type { HeaderSource, HeaderValues } from '../services/service-options.js';
+import { isStaleCopy } from './transport/forwarding.js';
 
 /** By lower-case name. */
 export type RequestHeaders = Record<string, string | string[]>;
@@ -23,8 +24,16 @@ export async function headersFrom(
   sources: readonly (HeaderSource | undefined)[],
 ): Promise<RequestHeaders> {
   const headers: RequestHeaders = {};
-  for (const source of sources)
-    setHeaders(headers, typeof source === 'function' ? await source() : source);
+  for (const source of sources) {
+    if (typeof source !== 'function') {
+      setHeaders(headers, source);
+      continue;
+    }
+    // A function may pass on all the headers of an inbound request.
+    const values = await source();
+    for (const name in values)
+      if (!isStaleCopy(name.toLowerCase(), values[name])) setHeader(headers, name, values[name]);
+  }
   return headers;
 }
 

@@ -38,7 +38,12 @@ class RequestStandIn extends Writable {
   }
 
   setTimeout(delay: number, onTimeout: () => void): void {
-    if (delay > 0) this.timer = setTimeout(onTimeout, delay);
+    if (delay <= 0) return;
+    this.timer = setTimeout(() => {
+      onTimeout();
+      // Axios 1.7 leaves this to `follow-redirects`.
+      this.destroy();
+    }, delay);
   }
 
   override _write(chunk: Buffer, _encoding: string, done: Done): void {

@@ -1,5 +1,5 @@
 import { HttpService } from '@nestjs/axios';
-import { Controller, Get } from '@nestjs/common';
+import { Controller, Get, Headers, Post } from '@nestjs/common';
 import { OverloadedError, Priority, ResilienceService } from 'nestjs-breakwater';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { errorOf, json, loopbackHttp, startShop, startUpstream, status } from '../http/support.js';
@@ -91,6 +91,35 @@ it("sends a request's priority to named services only, and never an inbound head
   };
   expect(await sentFor('low')).toEqual(['low', 'low', undefined]);
   expect(await sentFor('normal')).toEqual([undefined, undefined, undefined]);
+});
+
+it("passes on no stale host or length from a service's header function or through HttpService", async () => {
+  const upstream = await startUpstream();
+  let inbound = {};
+  @Controller()
+  class Gateway {
+    constructor(
+      private readonly http: HttpService,
+      private readonly resilience: ResilienceService,
+    ) {}
+    @Post() async relay(@Headers() headers: Record<string, string>) {
+      await this.http.axiosRef.post('http://shop/', 'ab', { headers });
+      inbound = headers;
+      await this.resilience.createFetch({ key: 'fetch' })('http://shop/', {
+        method: 'POST',
+        body: 'ab',
+      });
+    }
+  }
+  const options = { services: { shop: { urls: [upstream.url], headers: () => inbound } } };
+  const { url } = await startApp('express', {
+    controllers: [Gateway],
+    imports: [loopbackHttp()],
+    options,
+  });
+  await fetch(url, { method: 'POST', body: 'a longer body', headers: { 'x-user': 'ann' } });
+  const headers = { host: new URL(upstream.url).host, 'content-length': '2', 'x-user': 'ann' };
+  expect(upstream.seen).toMatchObject([{ headers }, { headers }]);
 });
 
 it('reads an asctime Retry-After as UTC', async () => {

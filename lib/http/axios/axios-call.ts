@@ -5,6 +5,7 @@ import type { Service } from '../../services/service.js';
 import type { ClientRequest } from '../../services/transport-options.js';
 import { DEADLINE_HEADER, PRIORITY_HEADER } from '../../wire-headers.js';
 import { setHeader, type RequestHeaders } from '../request-headers.js';
+import { isStaleCopy } from '../transport/forwarding.js';
 import { isInNoProxy } from './no-proxy.js';
 
 /** An `HttpService` request that names a service, as it reached the adapter. */
@@ -30,6 +31,7 @@ export function ownHeadersOf(config: InternalAxiosRequestConfig, url: URL): Requ
   // Copied from an inbound request, these would be stale.
   delete own[DEADLINE_HEADER];
   delete own[PRIORITY_HEADER];
+  if (own.host !== undefined && isStaleCopy('host', own.host)) delete own.host;
   if (!isStream(config.data)) delete own['content-length'];
   if (config.auth) {
     const { username, password } = config.auth;

@@ -118,8 +118,8 @@ export class WireRequest implements BalancedRequest<Exchange> {
     headers['accept-encoding'] ??= headers.range === undefined ? ACCEPT_ENCODING : 'identity';
     if (!(body instanceof Stream)) {
       if (headers['content-length'] !== undefined) delete headers['content-length'];
-    } else if (body.readableEnded || (body.destroyed && !body.errored)) {
-      throw this.sending.unsendable('its body is a stream that has been read or closed');
+    } else if (body.readableEnded || body.destroyed) {
+      throw this.sending.unsendable('its body is a stream that has ended or failed');
     }
   }
 
