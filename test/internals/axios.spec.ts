@@ -83,7 +83,8 @@ it('fails over from an instance that is down or cuts its reply short', async () 
   }
 });
 
-it.skipIf(Number(axios.VERSION.split('.')[1]) < 13)(
+// Before 1.20, axios itself ends the process when an HTTP/2 connection is refused.
+it.skipIf(Number(axios.VERSION.split('.')[1]) < 20)(
   'fails over with httpVersion 2 as well',
   async () => {
     const healthy = await listen(createHttp2Server((_, response) => response.end('ok')));
