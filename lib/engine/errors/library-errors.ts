@@ -20,11 +20,13 @@ const MONGODB_CODES = new Set<unknown>([
   11_000, // DuplicateKey
 ]);
 
-const PRISMA_CODES = new Set<unknown>([
-  ...['P2000', 'P2006', 'P2007', 'P2020', 'P2023', 'P2033'], // a value does not fit
-  ...['P2002', 'P2003', 'P2004', 'P2011', 'P2014'], // a constraint
-  ...['P2001', 'P2015', 'P2017', 'P2018', 'P2025'], // a record is missing
-]);
+const PRISMA_CODES = new Set<unknown>(
+  [
+    ['P2000', 'P2006', 'P2007', 'P2020', 'P2023', 'P2033'], // a value does not fit
+    ['P2002', 'P2003', 'P2004', 'P2011', 'P2014'], // a constraint
+    ['P2001', 'P2015', 'P2017', 'P2018', 'P2025'], // a record is missing
+  ].flat(),
+);
 
 /** Errors that say it all by their name. */
 const NAMES = new Set<unknown>([

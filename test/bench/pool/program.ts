@@ -26,7 +26,9 @@ const SECONDS = 20;
 
 const { connection, load } = programInput<Trial>();
 const pool = new pg.Pool({ ...connection, max: SIZE });
-const serve = async () => void (await pool.query('select pg_sleep(0.05)'));
+const serve = async () => {
+  await pool.query('select pg_sleep(0.05)');
+};
 const queries = (count: number) => Promise.all(Array.from({ length: count }, serve));
 
 await queries(SIZE);
@@ -42,7 +44,7 @@ const clock: ModelClock = {
   now: () => performance.now(),
   random: Math.random,
   setTimer(callback, delay) {
-    const timer = setTimeout(callback, delay);
+    const timer = setTimeout(callback, Math.max(0, delay));
     return { cancel: () => clearTimeout(timer) };
   },
 };
