@@ -52,7 +52,7 @@ export {
   type Settle,
 } from './call/operation.js';
 export { SharedWork } from './call/shared-work.js';
-export { claimWrite, type WriteGuard, type WriteKind } from './call/write-guard.js';
+export { claimWrite, type WriteGuard } from './call/write-guard.js';
 export type { CallContext } from './context/call-context.js';
 export { Caller, InboundRequest } from './context/inbound-request.js';
 export {
@@ -66,5 +66,3 @@ export {
 export { LinkedList, type Linked } from './linked-list.js';
 export { RollingCounts } from './rolling-counts.js';
 export { DEFAULT_ABANDON_AFTER } from './settings.js';
-export type { EventLoop } from './timeout/event-loop.js';
-export type { Attempt as RunningAttempt, Attempt as WorkingAttempt } from './call/attempt.js';
