@@ -1,5 +1,6 @@
 import { Body, Controller, Get, Injectable, Post, Put } from '@nestjs/common';
 import {
+  currentCall,
   FullResponse,
   remote,
   RemoteCallError,
@@ -197,6 +198,15 @@ describe("a client's own transport options", () => {
     await client.add({ id: 1n });
     expect(order).toEqual(['service', 'client']);
     expect(last().headers).toMatchObject({ authorization: 'Bearer abc', 'x-of': '{"id":1}' });
+  });
+
+  it('shows an interceptor the call that it runs in', async () => {
+    const tell = (request: ClientRequest, next: SendRequest) =>
+      next({ ...request, headers: { 'x-key': currentCall()!.key } });
+    const options = { services: { shop: { interceptors: [tell] } } };
+    const { client, last } = await startClient(shop(), {}, { options });
+    await client.add({});
+    expect(last().headers['x-key']).toBe('Shop.add');
   });
 
   it('sends through its dispatcher', async () => {

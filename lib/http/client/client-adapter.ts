@@ -28,6 +28,15 @@ function commandOptionsIn(settings: object): Layer {
   return Object.fromEntries(Object.entries(settings).filter(([name]) => name in sharedEntries));
 }
 
+/** Whether a request runs the user's code. A token is fetched outside any call. */
+function hasCallbacks({
+  headers,
+  interceptors,
+  mapError,
+}: Pick<ClientSettings, 'headers' | 'interceptors' | 'mapError'>): boolean {
+  return typeof headers === 'function' || interceptors !== undefined || mapError !== undefined;
+}
+
 /** Anywhere else they would do nothing. A controller may inherit them, along with a client's routes. */
 function checkReplyDecorators(type: Type, mistakes: Mistakes): void {
   const isClient = clientOptionsOf(type) !== undefined;
@@ -84,6 +93,7 @@ export class ClientAdapter implements MethodAdapter {
       layers: [{ group: settings.name }, ...[service.settings, settings].map(commandOptionsIn)],
       key: settings.key,
       givesStream: shape.isStreamed,
+      needsScope: shape.schema !== undefined || [service.settings, settings].some(hasCallbacks),
       around: (body, request) => new ClientBody(where, body, count, route, request),
       invoke: (_receiver, args, attempt) => method.invoke(args, attempt),
       fallback: settings.fallback && this.fallbackIn(settings.fallback, name, count),

@@ -14,7 +14,16 @@ function hasHugeNumber(value: unknown): boolean {
   if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER;
   if (typeof value !== 'object' || value === null) return false;
   if (Array.isArray(value)) return value.some(hasHugeNumber);
-  for (const key in value) if (hasHugeNumber((value as Record<string, unknown>)[key])) return true;
+  for (const key in value) {
+    const field = (value as Record<string, unknown>)[key];
+    // A call for each plain field would slow the walk.
+    if (
+      typeof field === 'number'
+        ? Math.abs(field) > Number.MAX_SAFE_INTEGER
+        : typeof field === 'object' && hasHugeNumber(field)
+    )
+      return true;
+  }
   return false;
 }
 

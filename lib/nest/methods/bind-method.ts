@@ -24,6 +24,7 @@ export function bindMethod(
       servesWrite && choice?.isClassDefault ? (value) => new FailedWrite(value) : undefined,
     cacheSpace: `${source.name} ${method.id}`,
     ownPlan: source.keepsOwnOptions ? ownPlanOf(source, managed) : undefined,
+    needsScope: adaptation?.needsScope,
     isWrite: adaptation !== undefined && traits.isUnsafe,
     isBatched: traits.isBatched,
   });

@@ -17,6 +17,8 @@ export interface Adaptation {
   readonly key: string | undefined;
   /** Its value can be read only once, so it cannot be cached. */
   readonly givesStream: boolean;
+  /** Whether an attempt runs any of the user's code, which may ask for the current call. */
+  readonly needsScope: boolean;
   /** The work of each attempt. */
   readonly invoke: Invoke;
   /** Runs the method's own body outside the protected call, which that body makes. */
