@@ -1,5 +1,5 @@
 // `createFetch`, `HttpService` and streamed clients, each in its own process, against a Node HTTP
-// server in another, on loopback. Rates are medians of three rounds, with 50 calls in flight.
+// server in another, on loopback. Rates are medians of five rounds with 50 calls in flight; streams, of three.
 // `ROW=fetch`, `ROW=http`, `ROW=download` or `ROW=upload` runs one row.
 import {
   compare,
@@ -22,7 +22,7 @@ async function rates(
 ) {
   const rate = (contender: CallerInput['contender']) => () =>
     runProgram<number>(program('caller'), { contender, url });
-  return compare({ ours: rate(ours), theirs: rate(theirs) });
+  return compare({ ours: rate(ours), theirs: rate(theirs) }, 5);
 }
 
 async function stream(url: string, direction: TransferInput['direction']): Promise<Finding> {

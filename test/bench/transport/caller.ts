@@ -26,7 +26,7 @@ const contenders = {
     const app = await startApp(url, { imports: [HttpModule.register({ proxy: false })] });
     return getter(app.get(HttpService), 'http://shop/items');
   },
-  /** With no part of this library in the process's path. */
+  /** The library is not in its path. */
   async httpByAddress(url: string) {
     return getter(new HttpService(axios.create({ proxy: false })), `${url}/items`);
   },
