@@ -11,6 +11,8 @@ import { servicesSchema, type ServiceSettings } from './service-schema.js';
 import { ServiceStubs } from './service-stubs.js';
 import { Service, type ServiceStatus } from './service.js';
 
+/** This entry of `services` gives every service the options that it does not set itself. */
+const EVERY_SERVICE = '*';
 const HOW_TO_PLACE = 'give it urls or dns in services, a url on its client, or set discovery';
 
 /** The services that one application calls. Names are host names, so their case does not matter. */
@@ -37,6 +39,8 @@ export class ServiceDirectory {
       const mistake = (what: string): void =>
         mistakes.add('ResilienceModule', `services.${name} ${what}`);
       if (settings.urls && settings.dns) mistake('has both urls and dns; keep one');
+      if (name === EVERY_SERVICE && (settings.urls || settings.dns))
+        mistake('cannot have urls or dns; give each service its own');
       if (settings.dnsServers && !settings.dns) mistake('has dnsServers but no dns');
       if (this.configured.has(name.toLowerCase())) mistake('is there twice, in different cases');
       this.configured.set(name.toLowerCase(), { name, settings });
@@ -94,6 +98,7 @@ export class ServiceDirectory {
    */
   declareConfigured(): void {
     for (const { name } of this.configured.values()) {
+      if (name === EVERY_SERVICE) continue;
       const { balancer, refresher } =
         this.find(name) ?? this.addNamed(name, this.sourceOf(name) ?? []);
       if (refresher === undefined && balancer.instances.length === 0)
@@ -108,14 +113,21 @@ export class ServiceDirectory {
   }
 
   private add(name: string, source: InstanceSource | Address[]): Service {
-    const settings = this.configured.get(name.toLowerCase())?.settings ?? {};
-    const service = new Service(name, settings, source, this.engine);
+    const service = new Service(name, this.settingsOf(name), source, this.engine);
     this.all.push(service);
     return service;
   }
 
+  private settingsOf(name: string): ServiceSettings {
+    const { configured } = this;
+    return {
+      ...configured.get(EVERY_SERVICE)?.settings,
+      ...configured.get(name.toLowerCase())?.settings,
+    };
+  }
+
   private sourceOf(name: string): InstanceSource | Address[] | undefined {
-    const { urls, dns, dnsServers, tls } = this.configured.get(name.toLowerCase())?.settings ?? {};
+    const { urls, dns, dnsServers, tls } = this.settingsOf(name);
     const { session } = this;
     if (this.stubFor(name)) return [{ origin: `http://${name.toLowerCase()}`, basePath: '' }];
     if (urls) return urls.map(addressOf);

@@ -53,7 +53,10 @@ export interface ServiceOptions extends SharedCommandOptions, TransportOptions {
 }
 
 export interface ServicesOptions {
-  /** The services that clients, `createFetch` and `HttpService` reach by name. Default: none. */
+  /**
+   * The services that clients, `createFetch` and `HttpService` reach by name. The entry `'*'` gives
+   * every service the options that it does not set itself. Default: none.
+   */
   services?: Record<string, ServiceOptions>;
   /** The registry to ask for services that have neither `urls` nor `dns`. Default: none. */
   discovery?: Discovery;
