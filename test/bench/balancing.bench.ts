@@ -74,9 +74,11 @@ async function slowInstance(): Promise<Finding> {
 
 async function allFail(): Promise<Finding> {
   const { real, busiest, result } = await coldStarts(Array(6).fill(fails(0.2)), 500, 'post');
+  // Failures come back before successes, so by chance half of the first 20 results may be failures.
+  const closed = real.filter((share) => share > 0.5);
   return {
     work: 'All six fail a fifth of their POSTs',
-    result: `${result}; our busiest instance got ${percent(busiest)} at most`,
+    result: `${result}; our busiest instance got ${percent(busiest)} at most; ${percent(mean(closed))} real in the ${closed.length} starts that did not open the circuit`,
     goal: "blind rotation's 80%, within a point; none gets twice its share",
     met: mean(real) >= 0.79 && busiest < 2 / 6,
   };

@@ -1,7 +1,7 @@
 import { send, type SendOptions } from './http.js';
 import { ID_HEADER } from './programs/messages.js';
 import type { Random } from './random.js';
-import { PRODUCT_ROUTES, type Route, type Verdict } from './routes.js';
+import { isShed, PRODUCT_ROUTES, type Route, type Verdict } from './routes.js';
 import type { System } from './system.js';
 import { pause } from './time.js';
 
@@ -45,7 +45,7 @@ export class Load {
     const start = performance.now();
     const outcome = await send(this.system.url + route.path(id), options).then(
       (reply) => {
-        const verdict = route.judge(reply, id, this.system.catalogue);
+        const verdict = isShed(reply) ? 'refused' : route.judge(reply, id, this.system.catalogue);
         return verdict ? { verdict } : { verdict: 'wrong', evidence: JSON.stringify(reply) };
       },
       (error) =>

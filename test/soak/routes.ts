@@ -19,6 +19,10 @@ const WRITE_ERRORS: Record<string, Verdict> = {
   '502 REMOTE_ERROR': 'failed',
 };
 
+/** The sample sheds requests when the machine cannot keep up, whatever their route. */
+export const isShed = ({ status, body }: Reply) =>
+  status === 503 && body.includes('"code":"OVERLOADED"');
+
 const echo = (id: string, source: string) => JSON.stringify({ id, context: id, source });
 
 function either({ status, body, noStore }: Reply, real: string, fallback: string) {

@@ -34,9 +34,13 @@ const responses = { retained: 0, unanswered: 0, answeredTwice: 0 };
 const collected = new FinalizationRegistry(() => responses.retained--);
 let reportsAccepted = false;
 
-function watch(request: IncomingMessage, response: ServerResponse) {
+function watchMemory(_: IncomingMessage, response: ServerResponse) {
   responses.retained++;
   collected.register(response, undefined);
+}
+
+/** For a request that has begun. The shedder never begins one whose caller has hung up. */
+function watchAnswer(request: IncomingMessage, response: ServerResponse) {
   const id = request.headers[ID_HEADER];
   if (typeof id !== 'string') return;
   if (reportsAccepted) report({ type: 'accepted', id });
@@ -93,9 +97,10 @@ const app = await NestFactory.create(SoakedModule, {
   },
 });
 app.enableShutdownHooks();
-(app.getHttpServer() as Server).prependListener('request', watch);
-app.use((request: IncomingMessage, _: unknown, next: () => void) =>
-  requestId.run(String(request.headers[ID_HEADER]), next),
-);
+(app.getHttpServer() as Server).prependListener('request', watchMemory);
+app.use((request: IncomingMessage, response: ServerResponse, next: () => void) => {
+  watchAnswer(request, response);
+  requestId.run(String(request.headers[ID_HEADER]), next);
+});
 await app.listen(0, '127.0.0.1');
 report({ type: 'listening', url: await app.getUrl() });
