@@ -39,13 +39,11 @@ interface FeignClient {
 export interface Feign {
   readonly base: FeignClient;
   readonly clients: ReadonlyMap<string, FeignClient>;
-  /** Whether Hystrix or Resilience4j wraps the clients, so that its timeout bounds them too. */
-  readonly isWrapped: boolean;
+  /** Whether the timeout of Hystrix or Resilience4j bounds the clients too. */
+  readonly isTimeLimited: boolean;
 }
 
 export interface FeignContext {
-  /** Services that the configuration need not name. */
-  readonly named: readonly string[] | undefined;
   /** What Ribbon and the lists of instances say. */
   readonly services: Record<string, ServiceOptions> | undefined;
   /** The default timeout of Hystrix or Resilience4j, if the configuration has one. */
@@ -80,8 +78,20 @@ function readClient(section: Section, findings: Findings): FeignClient {
     text === '' || parseAddress(withScheme(text)) ? text && withScheme(text) : undefined,
   );
   const headers = readHeaders(section, findings);
-  section.warnOfUnused();
+  section.warnOfUnknown();
   return defined({ timeout: read === 0 ? false : read, url: url || undefined, headers });
+}
+
+/** Spring Cloud's circuit breaker wraps a call in a time limiter, unless the file turns that off. */
+function disablesTimeLimiter(environment: Environment, base: FeignClient): boolean {
+  const section = Section.under(environment, 'spring.cloud.circuitbreaker');
+  const name = 'resilience4j.disable-time-limiter';
+  const isOff = section.flag(name) === true;
+  if (isOff && base.timeout === undefined)
+    section.decline(name, "a client with no readTimeout of Feign's keeps the default timeout");
+  section.accept('resilience4j.disable-thread-pool');
+  section.warnOfUnused('only resilience4j.* is read');
+  return isOff;
 }
 
 /** `feign.*` became `spring.cloud.openfeign.*` in Spring Cloud 2022. */
@@ -101,10 +111,12 @@ export function readFeign(environment: Environment): Feign {
   root.accept(...HARMLESS);
   root.warnOfUnused();
   const { findings } = environment;
+  const base = { ...readClient(baseSection, findings), url: undefined };
+  const isLimiterOff = disablesTimeLimiter(environment, base);
   return {
-    base: { ...readClient(baseSection, findings), url: undefined },
+    base,
     clients: new Map(Array.from(sections, ([name, at]) => [name, readClient(at, findings)])),
-    isWrapped: switches.includes(true),
+    isTimeLimited: switches.includes(true) && !isLimiterOff,
   };
 }
 
@@ -128,41 +140,26 @@ function timingOf(
   return defined({ timeout: outer ? Math.min(total || outer, outer) : total, retry: repeats });
 }
 
-function warnOfUnnamed(
-  { timeout, headers }: FeignClient,
-  commandTimeout: FeignContext['commandTimeout'],
-  findings: Findings,
-): void {
-  const keys = [
-    headers && HEADERS,
-    timeout !== undefined && (commandTimeout ?? timeout) !== timeout && 'readTimeout',
-  ];
-  for (const key of keys.filter(Boolean))
-    findings.note(
-      `Feign's default ${key}`,
-      'reaches only the services that the configuration names; list the others in the services option',
-    );
-}
-
 /** Lays Feign's settings over the services, and adds those that only Feign names. */
 export function withFeign(
-  { base, clients, isWrapped }: Feign,
-  { named, services, commandTimeout }: FeignContext,
+  { base, clients, isTimeLimited }: Feign,
+  { services, commandTimeout }: FeignContext,
   findings: Findings,
 ): Record<string, ServiceOptions> | undefined {
   const lower = (name: string): string => name.toLowerCase();
-  const own = new Map(Array.from(clients, ([name, client]) => [lower(name), client]));
-  const names = [...clients.keys(), ...(named ?? [])].map((name) => [name, {}] as const);
-  const all = mergeByName<ServiceOptions>([services, Object.fromEntries(names)], lower) ?? {};
-  if (!named) warnOfUnnamed(base, commandTimeout, findings);
+  // A file need not name its clients, so the default must reach every service.
+  const entries = [...clients, ['*', base] as const].filter(([, client]) => unlessEmpty(client));
+  const own = new Map(entries.map(([name, client]) => [lower(name), client]));
+  const added = Object.fromEntries(entries.map(([name]) => [name, {}]));
+  const all = mergeByName<ServiceOptions>([services, added], lower) ?? {};
+  const outer = isTimeLimited ? commandTimeout : undefined;
 
   const merged = Object.entries(all).map(([name, service]) => {
     const client = own.get(lower(name)) ?? {};
     const read = client.timeout ?? base.timeout;
-    const outer = isWrapped ? commandTimeout : undefined;
     if (outer && read !== undefined && (read || Infinity) > outer)
       findings.note(
-        name,
+        name === '*' ? "Feign's default" : name,
         `the circuit breaker's timeout of ${outer} ms ends a call before Feign's readTimeout, as it did in Spring`,
       );
     const urls = client.url === undefined ? undefined : [client.url];
@@ -172,11 +169,5 @@ export function withFeign(
       { ...service, ...timingOf(read, service, outer), ...defined({ urls, headers }) },
     ] as const;
   });
-  return unlessEmpty(
-    Object.fromEntries(
-      merged.filter(
-        ([name, service]) => unlessEmpty(service) || Object.hasOwn(services ?? {}, name),
-      ),
-    ),
-  );
+  return unlessEmpty(Object.fromEntries(merged));
 }

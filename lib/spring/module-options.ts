@@ -19,6 +19,13 @@ import { warnOfUnmapped } from './unmapped.js';
 
 type Timeout = number | false | undefined;
 
+/** Our default timeout must not cut short a method that waits for a client. It is never lowered. */
+function timeoutAround(readTimeout: Timeout, findings: Findings): Timeout {
+  if (readTimeout === false)
+    findings.note("Feign's default readTimeout", 'turns off the default timeout of every command');
+  return readTimeout === false || Number(readTimeout) > DEFAULT_TIMEOUT ? readTimeout : undefined;
+}
+
 function warnOfOverlap(older: ResilienceOptions, newer: FamilyOptions, findings: Findings): void {
   const hystrix: Record<string, object | undefined> = {
     default: older.defaults,
@@ -50,13 +57,7 @@ export function moduleOptions(
 
   const breakers: SharedCommandOptions = { ...hystrix.defaults, ...resilience4j.defaults };
   const commandTimeout = breakers.timeout as Timeout;
-  // A file need not name its Feign clients, so only the default timeout can reach them all.
-  const timeout = commandTimeout ?? feign.base.timeout;
-  if (commandTimeout === undefined && Number(timeout) < DEFAULT_TIMEOUT)
-    findings.note(
-      "Feign's default readTimeout",
-      'is the default timeout of every command, not only of clients',
-    );
+  const timeout = commandTimeout ?? timeoutAround(feign.base.timeout, findings);
   warnOfLongWaits(resilience4j, timeout ?? DEFAULT_TIMEOUT, findings);
 
   const ribbon = ribbonServices(environment, {
@@ -65,7 +66,7 @@ export function moduleOptions(
     hasDiscovery: registry !== undefined,
   });
   const listed = mergeByName([simpleServices(environment), ribbon], (name) => name.toLowerCase());
-  const services = withFeign(feign, { named, services: listed, commandTimeout }, findings);
+  const services = withFeign(feign, { services: listed, commandTimeout }, findings);
   warnOfUnmapped(environment);
   findings.mistakes.throwIfAny();
 

@@ -20,7 +20,7 @@ export interface SpringConfigOptions {
   profiles?: string | readonly string[];
   /** `false` keeps this application out of Eureka; lookups still work. Default: as configured. */
   register?: boolean;
-  /** Services that get Ribbon's and Feign's defaults without a section of their own. Default: none. */
+  /** Services that get Ribbon's defaults without a section of their own. Default: none. */
   services?: readonly string[];
 }
 

@@ -3,7 +3,6 @@ import { Section } from './section.js';
 
 /** Other parts of Spring that shape calls, and what takes their place. */
 const UNMAPPED = {
-  'spring.cloud.circuitbreaker': 'only resilience4j.* is read',
   'spring.cloud.loadbalancer': 'see failover and retry in services',
   'spring.http.client': 'set timeout on the command',
   'spring.http.clients': 'set timeout on the command',

@@ -6,6 +6,8 @@ import { startStub } from '../support/stub.js';
 import { convert, load } from './load.js';
 
 const HYSTRIX_TIMEOUT = 'hystrix.command.default.execution.isolation.thread.timeoutInMilliseconds';
+const TIME_LIMIT = 'resilience4j.timelimiter.configs.default.timeoutDuration';
+const NO_TIME_LIMIT = 'spring.cloud.circuitbreaker.resilience4j.disable-time-limiter';
 const SIMPLE = 'spring.cloud.discovery.client.simple.instances';
 
 @ResilientClient({ name: 'stock' })
@@ -17,12 +19,12 @@ class Stock {
 }
 
 describe.each(['feign', 'spring.cloud.openfeign'])('%s.client.config', (root) => {
-  const withConfig = (config: object, others: object = {}, services?: string[]) =>
-    convert({ [`${root}.client.config`]: config, ...others }, { services });
+  const withConfig = (config: object, others: object = {}) =>
+    convert({ [`${root}.client.config`]: config, ...others });
 
-  it('gives its default read timeout to clients that it does not name', () => {
+  it('gives its default read timeout to clients, and to the methods that wait for them', () => {
     expect(withConfig({ default: { readTimeout: 30_000, loggerLevel: 'full' } })).toEqual({
-      options: { defaults: { timeout: 30_000 } },
+      options: { defaults: { timeout: 30_000 }, services: { '*': { timeout: 30_000 } } },
       warnings: [],
       mistakes: [],
     });
@@ -51,15 +53,45 @@ describe.each(['feign', 'spring.cloud.openfeign'])('%s.client.config', (root) =>
     expect(resilience.command('Stock.items').options.timeout).toBe(7000);
   });
 
-  it("leaves Hystrix's default alone, and says whom its own does not reach", () => {
-    const config = { default: { readTimeout: 9000 } };
-    const { options, warnings } = withConfig(config, { [HYSTRIX_TIMEOUT]: 2000 });
-    expect(options).toEqual({ defaults: { timeout: 2000 } });
-    expect(warnings).toEqual([expect.stringContaining('list the others in the services option')]);
-    expect(withConfig(config, { [HYSTRIX_TIMEOUT]: 2000 }, ['stock'])).toMatchObject({
-      options: { services: { stock: { timeout: 9000 } } },
-      warnings: [],
+  it.each([HYSTRIX_TIMEOUT, TIME_LIMIT])(
+    'gives its default timeout and headers to a client that it does not name, whatever %s is',
+    async (key) => {
+      const { url } = await startStub(({ headers }, response) => response.end(headers['x-shop']));
+      @ResilientClient({ name: 'unnamed', url })
+      class Unnamed {
+        @Get()
+        shop(): Promise<string> {
+          return remote();
+        }
+      }
+      const config = { default: { readTimeout: 30_000, 'defaultRequestHeaders.X-Shop': 'north' } };
+      const { options, warnings } = withConfig(config, { [key]: 1000 });
+      const { app, resilience, logs } = await startContext({ options, providers: [Unnamed] });
+      expect(String(await app.get(Unnamed).shop())).toBe('north');
+      expect(resilience.command('Unnamed.shop').options.timeout).toBe(30_000);
+      expect(options.defaults).toEqual({ timeout: 1000 });
+      expect([...warnings, ...logs.filter((line) => line.startsWith('warn'))]).toEqual([]);
+    },
+  );
+
+  it('shortens no timeout but those of clients', () => {
+    expect(withConfig({ default: { readTimeout: 300 } }).options).toEqual({
+      services: { '*': { timeout: 300 } },
     });
+  });
+
+  it('makes no named service of a client that sets nothing', () => {
+    const config = { default: { readTimeout: 300 }, stock: { loggerLevel: 'full' } };
+    expect(withConfig(config).options.services).toEqual({ '*': { timeout: 300 } });
+  });
+
+  it('is not bounded by a time limiter that the file disables', () => {
+    const { options, warnings } = withConfig(
+      { default: { readTimeout: 30_000 }, stock: { readTimeout: 9000 } },
+      { [TIME_LIMIT]: '1s', [`${root}.circuitbreaker.enabled`]: true, [NO_TIME_LIMIT]: true },
+    );
+    expect(options.services).toEqual({ stock: { timeout: 9000 }, '*': { timeout: 30_000 } });
+    expect(warnings).toEqual([]);
   });
 
   it('is bounded by the circuit breaker that wraps it', () => {
@@ -87,8 +119,8 @@ describe.each(['feign', 'spring.cloud.openfeign'])('%s.client.config', (root) =>
     [{ stock: { followRedirects: false } }, 'followRedirects has no effect'],
     [{ stock: { 'defaultQueryParameters.key': 'a' } }, 'defaultQueryParameters.key has no effect'],
     [{ default: { url: 'http://a.test' } }, 'give each client its own'],
-    [{ default: { readTimeout: 0 } }, 'not only of clients'],
-    [{ default: { 'defaultRequestHeaders.a': 'b' } }, 'reaches only the services'],
+    [{ default: { readTimeout: 0 } }, 'turns off the default timeout of every command'],
+    [{ stock: { readTimout: 5000 } }, 'did you mean "readTimeout"?'],
     [{ readTimeout: 5000 }, 'readTimeout has no effect'],
   ])('with %j gives one warning', (config, text) => {
     expect(withConfig(config).warnings).toEqual([expect.stringContaining(text)]);
@@ -102,6 +134,25 @@ describe.each(['feign', 'spring.cloud.openfeign'])('%s.client.config', (root) =>
     const { mistakes } = load({ 'a.properties': `\n${root}.client.config.stock.${line}` });
     expect(mistakes).toEqual([expect.stringMatching(`^a.properties:2: .*${cause}`)]);
     expect(mistakes[0]).not.toContain('s3cret');
+  });
+});
+
+describe("services['*']", () => {
+  it('gives way to what a service sets itself', async () => {
+    const stock = { urls: ['http://a.test'], timeout: 70 };
+    const { resilience } = await startContext({
+      options: { services: { '*': { timeout: 5000, retry: true }, stock } },
+      providers: [Stock],
+    });
+    expect(resilience.command('Stock.items').options).toMatchObject({
+      timeout: 70,
+      retry: { attempts: 3 },
+    });
+  });
+
+  it('cannot say where a service is', async () => {
+    const options = { services: { '*': { urls: ['http://a.test'] } } };
+    await expect(startContext({ options })).rejects.toThrow('cannot have urls or dns');
   });
 });
 
@@ -134,7 +185,8 @@ it.each([
   'feign.httpclient.max-connections',
   'spring.cloud.openfeign.compression.request.enabled',
   'spring.cloud.loadbalancer.retry.max-retries-on-same-service-instance',
-  'spring.cloud.circuitbreaker.resilience4j.disable-time-limiter',
+  NO_TIME_LIMIT,
+  'spring.cloud.circuitbreaker.bulkhead.resilience4j.enabled',
   'spring.http.clients.read-timeout',
   'spring.config.import',
 ])('%s is not skipped silently', (key) => {

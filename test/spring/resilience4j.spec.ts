@@ -122,7 +122,11 @@ describe('configs.default', () => {
       retry: false,
       rateLimit: false,
     });
-    expect(warnings).toEqual([expect.stringContaining('ratelimiter.configs.default: limits only')]);
+    expect(warnings).toEqual([
+      expect.stringContaining('ratelimiter.configs.default: limits only'),
+      expect.stringContaining('default bulkhead: limits every command'),
+      expect.stringContaining('retry.configs.default: retries nothing by itself'),
+    ]);
   });
 
   it('passes no backoff or state to an instance that has its own', async () => {

@@ -55,6 +55,20 @@ function warnOfTwoBulkheads(families: readonly FamilyOptions[], findings: Findin
   }
 }
 
+/** In Java a default serves the methods that have the annotation, which a file does not list. */
+function warnOfDefaults({ defaults, commands }: FamilyOptions, findings: Findings): void {
+  if (defaults?.bulkhead)
+    findings.note(
+      "Resilience4j's default bulkhead",
+      'limits every command here, not only those that had @Bulkhead; to limit fewer, list them under instances and rename configs.default',
+    );
+  if (defaults?.retry && !Object.values(commands).some((options) => options.retry))
+    findings.note(
+      'resilience4j.retry.configs.default',
+      'retries nothing by itself; set retry: true where Java had @Retry, or list the command under instances',
+    );
+}
+
 export function resilience4jOptions(environment: Environment): FamilyOptions {
   const { findings } = environment;
   const families = Object.entries(FAMILIES).map(([name, family]) =>
@@ -75,10 +89,10 @@ export function resilience4jOptions(environment: Environment): FamilyOptions {
     ([name, options]) =>
       [name, inOwnGroup(name, withTimeForRetries(name, options, findings))] as const,
   );
-  return {
-    defaults: unlessEmpty(Object.assign({}, ...families.map((each) => each.defaults)) as object),
-    commands: Object.fromEntries(commands),
-  };
+  const defaults = Object.assign({}, ...families.map((each) => each.defaults)) as object;
+  const options = { defaults: unlessEmpty(defaults), commands: Object.fromEntries(commands) };
+  warnOfDefaults(options, findings);
+  return options;
 }
 
 /** Resilience4j's waits come on top of its time limit, while ours come out of the timeout. */
