@@ -77,10 +77,11 @@ async function overload(row: Row): Promise<Omit<Finding, 'work'>> {
     const [critical, probes] = [servedShare(results, '/pay'), servedShare(results, '/health')];
     const lostLater = after.filter((result) => !isServed(result)).length;
     const refusals = results.filter(({ status }) => status === 503);
-    const wait = median(refusals.map(({ sentAt, endedAt }) => endedAt - sentAt)) ?? NaN;
+    const wait = median(refusals.map(({ sentAt, endedAt }) => endedAt - sentAt));
     const result =
       `${percent(share)} of ${Math.round(capacity)}/s; ${percent(critical)} of critical; ` +
-      `${percent(probes)} of probes; ${lostLater} lost 1 s later; a refusal takes ${Math.round(wait)} ms`;
+      `${percent(probes)} of probes; ${lostLater} lost 1 s later; ` +
+      (refusals.length > 0 ? `a refusal takes ${Math.round(wait)} ms` : 'nothing refused');
     if (row.library !== 'breakwater') return { result };
     const met = share >= 0.9 && critical >= 0.999 && probes === 1 && lostLater === 0;
     return { result, goal: '90%; 99.9%; all; none', met };
