@@ -3,6 +3,7 @@ import { ModulesContainer } from '@nestjs/core';
 import type { GraphQLFieldResolver, GraphQLResolveInfo, GraphQLSchema } from 'graphql';
 import { Engine, requestScope, scopes } from '../../engine/index.js';
 import { graphqlSchemas } from '../../internals/graphql-schemas.js';
+import { loadGraphql } from '../../optional-peers.js';
 import { ModuleSettings } from '../../options/module-settings.js';
 import { GraphqlOperation, type CacheHints } from './graphql-operation.js';
 import { HttpRequest } from './http-request.js';
@@ -70,7 +71,7 @@ export class GraphqlResolvers implements OnApplicationBootstrap {
 
   async onApplicationBootstrap(): Promise<void> {
     for (const { schema, fieldResolver } of graphqlSchemas(this.modules))
-      this.cover(schema, fieldResolver ?? (await import('graphql')).defaultFieldResolver);
+      this.cover(schema, fieldResolver ?? (await loadGraphql()).defaultFieldResolver);
   }
 
   private cover(schema: GraphQLSchema, byDefault: Resolver): void {

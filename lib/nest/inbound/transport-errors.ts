@@ -6,6 +6,7 @@ import {
   type ResilienceErrorCode,
 } from '../../errors.js';
 import { markAsLogged } from '../../internals/rpc-log.js';
+import { loadMicroservices, loadWebsockets } from '../../optional-peers.js';
 import { grpcCallIn } from './grpc-call.js';
 
 const GRPC = { CANCELLED: 1, DEADLINE_EXCEEDED: 4, RESOURCE_EXHAUSTED: 8, UNAVAILABLE: 14 };
@@ -48,10 +49,10 @@ export async function messageException(
 ): Promise<Error> {
   const payload = errorPayload(error, host);
   if (host.getType() === 'ws') {
-    const { WsException } = await import('@nestjs/websockets');
+    const { WsException } = await loadWebsockets();
     return withoutStack(() => new WsException(payload));
   }
-  const { BaseRpcExceptionFilter, RpcException } = await import('@nestjs/microservices');
+  const { BaseRpcExceptionFilter, RpcException } = await loadMicroservices();
   const exception = withoutStack(() => new RpcException(payload));
   // The call that failed has logged it, with its key and its cause.
   markAsLogged(exception, BaseRpcExceptionFilter);
@@ -60,7 +61,7 @@ export async function messageException(
 
 /** Sends the error as Nest's own filter would, whichever adapter the gateway uses. */
 export async function sendToSocket(error: ResilienceError, host: ArgumentsHost): Promise<void> {
-  const { BaseWsExceptionFilter } = await import('@nestjs/websockets');
+  const { BaseWsExceptionFilter } = await loadWebsockets();
   new BaseWsExceptionFilter().catch(await messageException(error, host), host);
 }
 
