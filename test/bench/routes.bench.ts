@@ -1,10 +1,12 @@
 // A route that answers with 40 bytes or 90 KB of JSON, under 32 requests in flight. The figure is
 // requests per second of the server's CPU time, so that a load generator which cannot saturate it
 // hides nothing. The servers take short turns, since the machine's speed drifts, and the figure is the
-// mean over three fresh sets of them, since one process can be slower than the next. Opossum has its
+// mean over two fresh sets of them, since one process can be slower than the next. Opossum has its
 // timeout, cap and fallback on, and no interceptor. `ROW=<pattern>` runs only the platforms and sizes
 // that match, such as "fastify, small".
+import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
+import { cpus } from 'node:os';
 import { Pool } from 'undici';
 import {
   callsPerSecond,
@@ -17,7 +19,7 @@ import {
 import type { Setup } from './routes/server.js';
 
 const SERVER = new URL('routes/server.js', import.meta.url);
-const SETS = 3;
+const SETS = 2;
 const WARM_UP_REQUESTS = { small: 30_000, large: 3000 };
 // Before Node 24, an `AsyncLocalStorage` slows every promise in the process.
 const GOALS =
@@ -104,12 +106,20 @@ const ROWS = [
   ['fastify', 'large'],
 ] as const;
 
+/** Unpinned, a server lands at random in one of two speeds, a third apart. It needs Linux's `taskset`. */
+function runOnCores(list: string) {
+  const { status } = spawnSync('taskset', ['-cp', list, String(process.pid)]);
+  if (status !== 0) console.warn('Could not choose the cores, so expect noisy figures');
+}
+
 const suite: Suite = async () => {
+  runOnCores('0');
   const findings: Finding[] = [];
   for (const [platform, size] of ROWS) {
     if (new RegExp(process.env.ROW ?? '').test(`${platform}, ${size}`))
       findings.push(...(await onPlatform(platform, size)));
   }
+  runOnCores(`0-${cpus().length - 1}`);
   return findings;
 };
 
