@@ -1,6 +1,18 @@
 import { Injectable } from '@nestjs/common';
-import { Resilient } from 'nestjs-breakwater';
-import { firstValueFrom, Observable, of, range, take, toArray } from 'rxjs';
+import { currentCall, Resilient } from 'nestjs-breakwater';
+import {
+  count,
+  EMPTY,
+  expand,
+  firstValueFrom,
+  from,
+  lastValueFrom,
+  Observable,
+  of,
+  range,
+  take,
+  toArray,
+} from 'rxjs';
 import { expect, it } from 'vitest';
 import { startContext } from '../support/app.js';
 
@@ -18,6 +30,15 @@ class Instant {
   @Resilient(open) refusedStream(): Observable<number> {
     return of(1);
   }
+  @Resilient({ ...open, fallback: () => of(1, 2, 3) }) listFallback(): Observable<number> {
+    return of(1);
+  }
+  @Resilient({ cache: { keyBy: () => 1, ttl: '1h' } }) cachedList(): Observable<number> {
+    return of(1, 2, 3);
+  }
+  @Resilient() list(): Observable<number> {
+    return of(1, 2, 3);
+  }
   @Resilient() endless(): Observable<number> {
     return range(0, Infinity);
   }
@@ -29,6 +50,9 @@ const CALLS: Record<string, (instant: Instant) => Promise<unknown>> = {
   fallbacks: (instant) => instant.fallsBack(),
   'cache hits': (instant) => instant.cached(),
   streams: (instant) => firstValueFrom(instant.stream()),
+  'streams of several values': (instant) => lastValueFrom(instant.list()),
+  'fallbacks of several values': (instant) => firstValueFrom(instant.listFallback()),
+  'cached streams': (instant) => firstValueFrom(instant.cachedList()),
   'refused streams': (instant) => firstValueFrom(instant.refusedStream()).catch(() => {}),
 };
 
@@ -58,4 +82,40 @@ it('an endless synchronous stream can still be stopped while answers are held ba
   expect(await Promise.all(Array.from({ length: 1200 }, firstThree))).toEqual(
     Array.from({ length: 1200 }, () => [0, 1, 2]),
   );
+});
+
+it('a subscriber that calls again on each fallback does not overflow the stack', async () => {
+  const { app } = await startContext({ providers: [Instant] });
+  const page = () => app.get(Instant).listFallback().pipe(take(1));
+  const pages = page().pipe(expand((_, index) => (index < 1999 ? page() : EMPTY)));
+  expect(await lastValueFrom(pages.pipe(count()))).toBe(2000);
+});
+
+it('a method can recurse as deep as it could unprotected', async () => {
+  const { resilience } = await startContext();
+  const last = () =>
+    resilience.run({ key: 'last', ...open, fallback: () => 'spare' }, () => 'real');
+  const page = (left: number): Promise<unknown> =>
+    resilience.run({ key: 'page' }, async (call) => {
+      await Promise.resolve();
+      return left > 0 ? page(left - 1) : [call.remaining(), await last()];
+    });
+  expect(await page(20_000)).toEqual([1000, 'spare']);
+});
+
+it('an unsubscribed stream leaves its Promises an aborted signal, and no chain', async () => {
+  const seen: unknown[] = [];
+  @Injectable()
+  class Poller {
+    @Resilient() poll(then: () => void): Observable<unknown> {
+      return from(Promise.resolve().then(() => (seen.push(currentCall()?.signal.aborted), then())));
+    }
+  }
+  const { app } = await startContext({ providers: [Poller] });
+  await new Promise<void>((resolve) => {
+    const next = () =>
+      seen.length < 20_000 ? app.get(Poller).poll(next).subscribe().unsubscribe() : resolve();
+    next();
+  });
+  expect(new Set(seen)).toEqual(new Set([true]));
 });

@@ -69,3 +69,16 @@ it("the app's own 4xx is no failure, and is not logged", async () => {
   expect(logs.filter((line) => line.includes('find'))).toEqual([]);
   expect(resilience.command('find').stats().causes).toEqual({});
 });
+
+it.each([
+  'Failed query: insert into users values ($1)\nparams: secret',
+  '\nInvalid `prisma.user.create()` invocation:\n\n{ password: "secret" }',
+  'Request cannot be constructed from a URL that includes credentials: http://user:secret@host/',
+])('the values that a library quotes in its message stay out of the log', async (message) => {
+  const { resilience, logs } = await startShop();
+  await repeat(1, () => resilience.run({ key: 'save' }, () => Promise.reject(new Error(message))));
+  expect(logs.filter((line) => line.includes('save'))).toEqual([
+    expect.stringContaining(message.trim().slice(0, 20)),
+  ]);
+  expect(logs.join()).not.toContain('secret');
+});

@@ -1,5 +1,6 @@
 import { detached } from 'nestjs-breakwater';
 import { Readable } from 'node:stream';
+import { concat, defer, lastValueFrom, of } from 'rxjs';
 import { describe, expect, it, vi } from 'vitest';
 import { boom, errorOf, never, track } from '../core/helpers.js';
 import { expectSoon } from '../http/support.js';
@@ -95,6 +96,22 @@ it('a stream is not sent again, even with idempotent: true', async () => {
 });
 
 describe('started', () => {
+  it("is true for a refusal that follows a stream's first value", async () => {
+    const { resilience, down } = await startShop();
+    const pay = {
+      options: { key: 'pay' },
+      run: () =>
+        concat(
+          of('charged'),
+          defer(() => down.post()),
+        ),
+    };
+    expect(await errorOf(lastValueFrom(resilience.observe(pay)))).toMatchObject({
+      code: 'REMOTE_ERROR',
+      started: true,
+    });
+  });
+
   it('is false for a request that was refused a connection', async () => {
     const { down } = await startShop();
     expect(await errorOf(down.post())).toMatchObject({ code: 'REMOTE_ERROR', started: false });

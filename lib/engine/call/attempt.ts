@@ -4,7 +4,7 @@ import type { Slot } from '../bulkhead/bulkhead.js';
 import { injectChaos } from '../chaos/chaos.js';
 import type { Timer } from '../clock.js';
 import type { Command } from '../command.js';
-import { AttemptContext, type CallContext } from '../context/call-context.js';
+import { abortedContext, AttemptContext, type CallContext } from '../context/call-context.js';
 import { Scope, scopes } from '../context/scope.js';
 import { Activity, type Outcome } from '../counters.js';
 import { DEFAULT_ABANDON_AFTER, type EffectiveOptions } from '../settings.js';
@@ -93,6 +93,10 @@ export class Attempt {
     return this.options.interruptOnTimeout ? this.signal : this.execution.interrupt;
   }
 
+  private get guardsToKeep(): readonly WriteGuard[] | undefined {
+    return this.number > 1 || !this.execution.ended ? this.writeGuards : undefined;
+  }
+
   private get abandonAfter(): number {
     const { bulkhead } = this.options;
     return bulkhead === false ? DEFAULT_ABANDON_AFTER : bulkhead.abandonAfter;
@@ -165,12 +169,23 @@ export class Attempt {
   /** The body has settled. */
   end(): void {
     this.bodyEnded = true;
-    this.scope?.end(this.number > 1 || !this.execution.ended ? this.writeGuards : undefined);
+    this.scope?.end(this.guardsToKeep);
     this.requests?.stopLimiting();
     this.stop();
   }
 
-  /** The work is unsubscribed. Code that it started may still run, so its scope stays. */
+  /** Its stream is unsubscribed. Promises that the stream began may still run, and hear of the abort. */
+  onUnsubscribed(): void {
+    // All that they start under `interruptOnTimeout` is refused, so those cannot form a chain.
+    if (!this.interrupt?.aborted)
+      this.scope?.end(
+        this.guardsToKeep,
+        abortedContext(this.command.key, this.number, this.abortable()),
+      );
+    this.stop();
+  }
+
+  /** It no longer counts as running. */
   stop(): void {
     if (this.phase === 'stopped') return;
     this.abandon();

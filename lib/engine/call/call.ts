@@ -168,13 +168,17 @@ export class Call {
 
   /** Gives the caller an error. */
   throw(error: unknown, outcome: Outcome, byFallback: boolean): void {
-    // The error may be a nested call's refusal, or the fallback's, but this call's work did begin.
-    if (error instanceof ResilienceError && !error.started && this.started)
-      Reflect.set(error, 'started', true);
-    noteEscape(error, this.command.key);
+    this.noteEscape(error);
     this.parent?.noteNestedError(error, outcome);
     this.trace?.end(true, byFallback);
     this.settle(this.reject, error);
+  }
+
+  /** The error may be a nested call's refusal, or the fallback's, but this call's work did begin. */
+  noteEscape(error: unknown): void {
+    if (error instanceof ResilienceError && !error.started && this.started)
+      Reflect.set(error, 'started', true);
+    noteEscape(error, this.command.key);
   }
 
   private startTraced(tracer: Tracer): undefined {

@@ -1,3 +1,4 @@
+import type { Abort } from '../call/abort.js';
 import type { Attempt } from '../call/attempt.js';
 
 /** What a body knows of the call that it runs in. */
@@ -35,4 +36,16 @@ export class AttemptContext implements CallContext {
       return source.aborted ? 0 : Math.max(0, source.deadlineAt(now) - now);
     };
   }
+}
+
+/** What stays of an aborted attempt's context, with no link to the attempt. */
+export function abortedContext(key: string, attempt: number, abort: Abort): CallContext {
+  return {
+    key,
+    attempt,
+    get signal() {
+      return abort.signal;
+    },
+    remaining: () => 0,
+  };
 }

@@ -17,6 +17,7 @@ export class EventLoop {
   private calls: number = 0;
   /** When it began to wait for a turn, or NaN if it is not waiting. */
   private waitingSince: number = NaN;
+  private isAwaitingTurn: boolean = false;
   private starved: boolean = false;
   private readonly held: (() => void)[] = [];
 
@@ -26,24 +27,29 @@ export class EventLoop {
     return this.starved;
   }
 
-  /** Only after `isStarved` has returned true. */
   afterTurn(answer: () => void): void {
     this.held.push(answer);
+    this.awaitTurn();
   }
 
   private check(now: number): void {
-    if (Number.isNaN(this.waitingSince)) {
-      this.waitingSince = now;
-      this.calls = 0;
-      realSetImmediate(() => this.onTurn());
-    } else if (now - this.waitingSince >= LONGEST_TURN || this.calls >= MOST_CALLS) {
-      this.starved = true;
+    if (!Number.isNaN(this.waitingSince)) {
+      this.starved = now - this.waitingSince >= LONGEST_TURN || this.calls >= MOST_CALLS;
+      return;
     }
+    this.waitingSince = now;
+    this.calls = 0;
+    this.awaitTurn();
+  }
+
+  private awaitTurn(): void {
+    if (!this.isAwaitingTurn) realSetImmediate(() => this.onTurn());
+    this.isAwaitingTurn = true;
   }
 
   private onTurn(): void {
     this.waitingSince = NaN;
-    this.starved = false;
+    this.starved = this.isAwaitingTurn = false;
     for (const answer of this.held.splice(0)) answer();
   }
 }

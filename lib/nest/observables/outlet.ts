@@ -3,8 +3,12 @@ import { isObservable, type Observer, type Subscriber } from 'rxjs';
 import { Call, type Command, type Operation } from '../../engine/index.js';
 import { StreamStart } from './stream-start.js';
 
-/** A value and a completion. More is not held, or an endless synchronous source could not be stopped. */
-const MOST_HELD = 2;
+/** A fallback's stream may be endless and synchronous, and only a value can make its subscriber stop it. */
+const MOST_VALUES_HELD = 1024;
+/** A subscriber that calls again on each answer, as `expand` does, would overflow the stack on refusals. */
+const DEEPEST_NESTING = 32;
+
+let nesting = 0;
 
 /** All the values of a stream, as a cache keeps them. */
 export class Recording {
@@ -17,6 +21,7 @@ export class Outlet implements Observer<unknown> {
   private readonly context: AsyncResource;
   /** What waits for the event loop to turn. */
   private held: (() => void)[] | undefined = undefined;
+  private valuesToHold: number = 0;
 
   constructor(
     private readonly subscriber: Subscriber<unknown>,
@@ -37,7 +42,8 @@ export class Outlet implements Observer<unknown> {
   }
 
   private answer(result: unknown): void {
-    this.holdIfStarved();
+    // A body must not be made to give values that its subscriber would have stopped.
+    this.holdIfStarved(result instanceof StreamStart && result.isFromBody ? 1 : MOST_VALUES_HELD);
     if (result instanceof StreamStart) {
       this.subscriber.add(result);
       return result.flowInto(this);
@@ -48,15 +54,17 @@ export class Outlet implements Observer<unknown> {
   }
 
   private throw(error: unknown): void {
-    this.holdIfStarved();
+    this.holdIfStarved(0);
     this.error(error);
   }
 
   next(value: unknown): void {
     this.notify(() => this.subscriber.next(value));
+    if (this.held !== undefined && --this.valuesToHold < 0) this.release([]);
   }
 
   error(error: unknown): void {
+    this.call.noteEscape(error);
     this.notify(() => this.subscriber.error(error));
   }
 
@@ -64,21 +72,32 @@ export class Outlet implements Observer<unknown> {
     if (!this.subscriber.closed) this.notify(() => this.subscriber.complete());
   }
 
-  private holdIfStarved(): void {
+  /** The stream's end always waits for the turn, and so do this many values. */
+  private holdIfStarved(values: number): void {
     const { eventLoop, clock } = this.call.command.engine;
-    if (!eventLoop.isStarved(clock)) return;
+    if (!eventLoop.isStarved(clock) && nesting < DEEPEST_NESTING) return;
     this.held = [];
-    eventLoop.afterTurn(() => this.release());
+    this.valuesToHold = values;
+    eventLoop.afterTurn(() => this.release(undefined));
   }
 
   private notify(notification: () => void): void {
-    if (this.held === undefined) this.context.runInAsyncScope(notification);
-    else if (this.held.push(notification) > MOST_HELD) this.release();
+    if (this.held === undefined) this.run(notification);
+    else this.held.push(notification);
   }
 
-  private release(): void {
+  private release(stillHeld: [] | undefined): void {
     const { held = [] } = this;
-    this.held = undefined;
-    for (const notification of held) this.notify(notification);
+    this.held = stillHeld;
+    for (const notification of held) this.run(notification);
+  }
+
+  private run(notification: () => void): void {
+    nesting++;
+    try {
+      this.context.runInAsyncScope(notification);
+    } finally {
+      nesting--;
+    }
   }
 }

@@ -21,6 +21,10 @@ export class StreamStart extends Subscriber<unknown> {
     super();
   }
 
+  get isFromBody(): boolean {
+    return !(this.owner instanceof Subscriber);
+  }
+
   // oxlint-disable-next-line unicorn/no-thenable -- being thenable is its purpose
   then(fulfil: Settle, fail: Settle): void {
     const { owner } = this;
@@ -71,7 +75,7 @@ export class StreamStart extends Subscriber<unknown> {
     try {
       detached(() => this.unsubscribe());
     } finally {
-      attempt.stop();
+      attempt.onUnsubscribed();
     }
   }
 }
