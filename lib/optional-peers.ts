@@ -28,3 +28,11 @@ export async function loadWebsockets(): Promise<typeof import('@nestjs/websocket
     throw missing('@nestjs/websockets', error);
   }
 }
+
+export async function loadPromClient(): Promise<typeof import('prom-client')> {
+  try {
+    return await import('prom-client');
+  } catch (error) {
+    throw missing('prom-client', error);
+  }
+}

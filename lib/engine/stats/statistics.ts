@@ -1,4 +1,4 @@
-import { COUNTERS, type Activity, type Outcome } from '../counters.js';
+import { COUNTERS, Outcome, type Activity } from '../counters.js';
 import type { StateChangeEvent } from '../events.js';
 import { RollingCounts } from '../rolling-counts.js';
 import { Gauge } from './gauge.js';
@@ -14,6 +14,10 @@ const MIN_P95_SAMPLES = 20;
 
 /** Hears of every call. `ran` is NaN if the body never started. It must not throw. */
 export type DurationTap = (outcome: Outcome, total: number, ran: number) => void;
+
+function isFault(outcome: Outcome): boolean {
+  return outcome === Outcome.failure || outcome === Outcome.timeout || outcome === Outcome.rejected;
+}
 
 function isFailedTrial([first, second]: StateChangeEvent[]): boolean {
   return first?.to === 'half-open' && second?.to === 'open';
@@ -33,6 +37,9 @@ export class Statistics {
   readonly causes = new Map<string, number>();
   /** On the clock's `now()` scale. */
   lastErrorAt: number = NaN;
+  /** When a call last failed, timed out or was rejected. An ignored error is no fault. */
+  lastFaultAt: number = NaN;
+  successesSinceFault: number = 0;
   /** The latest, oldest first. */
   readonly stateChanges: StateChangeEvent[] = [];
   readonly taps: DurationTap[] = [];
@@ -51,6 +58,12 @@ export class Statistics {
 
   recordCall(outcome: Outcome, now: number, total: number, ran: number): void {
     this.count(outcome, now);
+    if (outcome === Outcome.success) {
+      this.successesSinceFault++;
+    } else if (isFault(outcome)) {
+      this.lastFaultAt = now;
+      this.successesSinceFault = 0;
+    }
     (this.timeline ??= new Timeline()).record(outcome, now);
     if (ran === total) {
       (this.prompt ??= new RollingHistogram()).record(ran, now);
