@@ -106,7 +106,11 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       connection ??= new AsyncResource('connection');
       if (waiting.push(next) === 2) connection.runInAsyncScope(() => waiting.forEach((go) => go()));
     };
-    const { url } = await startApp(platform, profile, (app) => app.use(store));
+    const { url } = await startApp(platform, profile, (app) =>
+      platform === 'fastify'
+        ? app.getHttpAdapter().getInstance().addHook('onRequest', store)
+        : app.use(store),
+    );
     const replies = await Promise.all([1, 2].map(async () => (await fetch(url)).text()));
     expect(replies.toSorted()).toEqual(['[1,1]', '[2,2]']);
   });
