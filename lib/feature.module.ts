@@ -7,7 +7,10 @@ import { RUNTIME } from './nest/methods/runtime-slot.js';
 import { ModuleSettings } from './options/module-settings.js';
 
 const { ConfigurableModuleClass, MODULE_OPTIONS_TOKEN } =
-  new ConfigurableModuleBuilder<FeatureOptions>({ moduleName: 'ResilienceFeature' })
+  new ConfigurableModuleBuilder<FeatureOptions>({
+    moduleName: 'ResilienceFeature',
+    alwaysTransient: true,
+  })
     .setFactoryMethodName('createResilienceOptions')
     .build();
 

@@ -11,8 +11,8 @@ export interface CommandSource {
   readonly own: FlatOptions;
   /** A POST or PATCH. */
   readonly isUnsafe: boolean;
-  /** A write, an event handler or an event stream: another method's cache must not reach it. */
-  readonly needsOwnCache: boolean;
+  /** @deprecated */
+  readonly needsOwnCache?: boolean;
   /** A GET or HEAD, or a GraphQL query. Only these inherit a cache. */
   readonly isKnownRead?: boolean;
   /** Its value can be read only once, so it is never cached. */
@@ -34,6 +34,8 @@ export interface DeclaredOptions {
 
 /** These belong to each method, so methods that share a command may differ in them. */
 const PER_METHOD = ['key', 'fallback', 'defaultFallback', 'returns'];
+/** These would drop or repeat a write that shares the key, so they hold only where they are written. */
+export const NEVER_SHARED = ['cache', 'idempotent'] as const;
 /** These shape a command's state, so they are the same for all of its methods. */
 const COMMAND_WIDE =
   /^(group|circuitBreaker|rateLimit|partitionBy|critical|bulkhead\.(maxConcurrent|maxQueue|adaptive))(\.|$)/;
@@ -68,14 +70,23 @@ export function declareOptions(
   return { name: sources.map((source) => source.name).join(', '), sources, inherited, own, keyed };
 }
 
+/** Leaves out what must not reach a write from another user of its key. */
+export function withoutOptions(flat: FlatOptions, options: readonly string[]): FlatOptions {
+  const isLeftOut = (path: string): boolean =>
+    options.includes(path.split('.', 1)[0]!) && !(path === 'idempotent' && !flat[path]);
+  return Object.fromEntries(Object.entries(flat).filter(([path]) => !isLeftOut(path)));
+}
+
 /** The options that the calls of one source follow. */
 export function optionsFor(source: CommandSource, declared: DeclaredOptions): DeclaredOptions {
-  if (!source.keepsOwnOptions) return declared;
+  if (!source.keepsOwnOptions && declared.sources.length === 1) return declared;
+  const shared = (flat: FlatOptions): FlatOptions =>
+    source.keepsOwnOptions ? commandWide(flat) : withoutOptions(flat, NEVER_SHARED);
   return {
     name: source.name,
     sources: [source],
-    inherited: { ...source.inherited, ...commandWide(declared.inherited) },
-    own: { ...source.own, ...commandWide(declared.own) },
+    inherited: { ...source.inherited, ...shared(declared.inherited) },
+    own: { ...source.own, ...shared(declared.own) },
     keyed: declared.keyed,
   };
 }

@@ -71,15 +71,6 @@ export class Layering {
   private checkOne(declared: DeclaredOptions, group: FlatOptions, live: FlatOptions): string[] {
     const all = this.merge(declared, group, live);
     const asked = askedFor(this.keyedIsImported ? { ...declared, keyed: {} } : declared, live);
-    const cachedByAnother = followersOf(declared).filter(
-      (source) => all.cache && declared.own.cache && source.needsOwnCache && !source.own.cache,
-    );
-    return [
-      ...checkCombination(all, asked, this.hasRequestScope),
-      ...cachedByAnother.map(
-        ({ name }) =>
-          `cache would also apply to ${name}, which writes or streams; give that method another key`,
-      ),
-    ];
+    return checkCombination(all, asked, this.hasRequestScope);
   }
 }

@@ -25,9 +25,8 @@ export class Engine {
   tracer: Tracer | undefined = undefined;
   fallbacksStarted: number = 0;
   readonly eventLoop = new EventLoop();
-  /** Calls that have no answer yet, and bodies that have not ended. Each ends with `finishedOne`. */
+  /** Calls that have no answer yet, and bodies that have not ended. Open streams do not count. */
   running: number = 0;
-  private readonly idleListeners: (() => void)[] = [];
   private readonly throttled: ThrottledLog;
 
   constructor(
@@ -45,14 +44,4 @@ export class Engine {
     if (!this.throttled.allows('listener', this.clock.now())) return;
     this.throttled.write('listener', 'warn', `A listener threw ${describeError(error)}`);
   };
-
-  finishedOne(): void {
-    if (--this.running > 0 || this.idleListeners.length === 0) return;
-    for (const listener of this.idleListeners.splice(0)) listener();
-  }
-
-  /** Resolves when no call, fallback or body is running. Timed-out bodies count, and open streams do not. */
-  async whenIdle(): Promise<void> {
-    if (this.running > 0) await new Promise<void>((resolve) => this.idleListeners.push(resolve));
-  }
 }

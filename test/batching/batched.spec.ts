@@ -194,6 +194,14 @@ describe.each(['request', 'app'] as const)('with a %s cache on the single method
     expect(single.state).toBe('open');
   });
 
+  it("does not take the first item's own error for the batch's", async () => {
+    const { getAll, single } = await startUsers(async (ids) =>
+      ids.map((id) => id || (new Error('bad') as any)),
+    );
+    for (let batch = 0; batch < 21; batch++) expect(await getAll(3)).toEqual(['bad', 1, 2]);
+    expect(single.state).toBe('closed');
+  });
+
   it('answers 2,000 ids from one batch', async () => {
     const { getAll, list } = await startUsers(async (ids) => ids);
     expect(await getAll(2000)).toEqual(Array.from({ length: 2000 }, (_, id) => id));

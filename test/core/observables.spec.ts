@@ -211,6 +211,25 @@ describe('a method whose declaration does not show what it returns', () => {
     expect(counted(resilience.command('Lazy.stream'))).toEqual({ success: 1 });
   });
 
+  it('stays lazy when it returns another such method whose first call is queued', async () => {
+    const subscribed = vi.fn();
+    @Injectable()
+    class Lazy {
+      @Resilient() outer() {
+        return this.inner();
+      }
+      @Resilient({ group: 'shared', bulkhead: { maxConcurrent: 1 } }) inner() {
+        return defer(() => (subscribed(), of(1, 2, 3)));
+      }
+    }
+    const { app, resilience, clock } = await startContext({ providers: [Lazy] });
+    track(resilience.run({ key: 'busy', group: 'shared' }, () => clock.sleep(10)));
+    const stream = app.get(Lazy).outer();
+    await clock.advance(20);
+    expect(subscribed).not.toHaveBeenCalled();
+    expect(await all(stream)).toEqual([1, 2, 3]);
+  });
+
   it('gives a true Promise', async () => {
     const { feed, clock } = await start();
     const result = feed.unknown(never());

@@ -2,7 +2,13 @@ import { HttpModule, HttpService } from '@nestjs/axios';
 import { Injectable, Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import axios from 'axios';
-import { CommandTimeoutError, detached, ResilienceModule, Resilient } from 'nestjs-breakwater';
+import {
+  Batched,
+  CommandTimeoutError,
+  detached,
+  ResilienceModule,
+  Resilient,
+} from 'nestjs-breakwater';
 import { getEventListeners } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -100,6 +106,29 @@ it('gives a request that begins after the timeout as long', async () => {
   expect(heard).toBeUndefined();
   await clock.advance(1);
   expect(heard).toMatchObject({ code: 'TIMEOUT' });
+});
+
+it("limits an unprotected list method's request once its protected single calls have timed out", async () => {
+  const upstream = await startUpstream(hang);
+  @Injectable()
+  class Users {
+    constructor(private readonly http: HttpService) {}
+    @Resilient() @Batched({ method: 'all', scope: 'app' }) async one(
+      _id: number,
+    ): Promise<unknown> {
+      return undefined;
+    }
+    async all(_ids: number[]): Promise<unknown[]> {
+      return (await this.http.axiosRef.get(upstream.url)).data;
+    }
+  }
+  const { app, clock } = await startContext({ imports: [HttpModule], providers: [Users] });
+  const call = errorOf(app.get(Users).one(1));
+  await clock.advance(10);
+  await upstream.received(1);
+  await clock.advance('6s');
+  expect(await call).toBeInstanceOf(CommandTimeoutError);
+  await expectSoon(() => upstream.seen[0]!.aborted).toBe(true);
 });
 
 it('frees the slot of a body that times out on a request, but of no other', async () => {

@@ -1,4 +1,5 @@
-import { detached } from 'nestjs-breakwater';
+import { Injectable } from '@nestjs/common';
+import { Batched, detached } from 'nestjs-breakwater';
 import { Readable } from 'node:stream';
 import { concat, defer, lastValueFrom, of } from 'rxjs';
 import { describe, expect, it, vi } from 'vitest';
@@ -75,6 +76,44 @@ describe.each(POSTS)('a POST through %s', (_, post) => {
     expect(app.paths()).toEqual(['charge2', 'last']);
   });
 });
+
+it('a POST is not retried with context: false either', async () => {
+  const app = await startShop({ context: false });
+  await errorAtLast(
+    app,
+    app.resilience.run({ key: 'order', retry }, () => app.shop.post('fail')),
+  );
+  expect(app.paths()).toEqual(['fail']);
+});
+
+it.each([0, 100])(
+  "a hedge %i ms later does not send its item again in other callers' batches",
+  async (after) => {
+    @Injectable()
+    class Jobs {
+      post!: (path: string) => Promise<unknown>;
+      @Batched({ method: 'saveAll', scope: 'app' }) async save(_job: string): Promise<string> {
+        return boom();
+      }
+      async saveAll(jobs: string[]) {
+        return this.post(jobs.join('-'))
+          .then(() => app.clock.sleep(300))
+          .then(() => jobs);
+      }
+    }
+    const app = await startShop({}, [Jobs]);
+    const jobs = Object.assign(app.app.get(Jobs), { post: (path: string) => app.http.post(path) });
+    const save = (job: string, delay: number) => app.clock.sleep(delay).then(() => jobs.save(job));
+    const calls = [
+      app.resilience.run({ key: 'job', hedge: { after: after + 1 } }, () => save('job', 150)),
+      save('other', 151 + after),
+    ];
+    await app.clock.advance(300);
+    await errorAtLast(app, Promise.all(calls));
+    expect(await Promise.all(calls)).toEqual(['job', 'other']);
+    expect(app.paths().join('-')).toBe('job-other');
+  },
+);
 
 it('a POST that was refused a connection is retried', async () => {
   const app = await startShop();

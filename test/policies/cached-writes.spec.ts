@@ -1,10 +1,27 @@
-import { Controller, Delete, Get, Param, Patch, Post, Put, Sse } from '@nestjs/common';
+import {
+  Controller,
+  Delete,
+  Get,
+  HttpCode,
+  Injectable,
+  Param,
+  Patch,
+  Post,
+  Put,
+  Res,
+  Sse,
+  StreamableFile,
+} from '@nestjs/common';
 import { EventPattern } from '@nestjs/microservices';
 import { remote, Resilient, ResilientClient, ResilientDefaults } from 'nestjs-breakwater';
+import { setTimeout } from 'node:timers/promises';
 import { BehaviorSubject, firstValueFrom, Observable } from 'rxjs';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
+import { repeat } from '../core/helpers.js';
+import { startShop } from '../harm/support.js';
 import { startUpstream } from '../http/support.js';
 import { startApp, startContext } from '../support/app.js';
+import { watch } from './support.js';
 
 const cache = { keyBy: (id: string) => id, ttl: '1m', staleOnError: '1h' } as const;
 
@@ -79,13 +96,52 @@ it("keeps a class's cache off its event handlers and event streams", async () =>
   expect(await firstValueFrom(stock.watch('a'))).toBe(2);
 });
 
-it('stops the boot when a write shares the key of a cached read', async () => {
-  @Controller()
+it("keeps one method's cache and idempotent off another that shares its key", async () => {
+  const saved = vi.fn();
+  @Injectable()
   class Orders {
-    @Get(':id') @Resilient({ key: 'orders', cache }) async get(@Param('id') _id: string) {}
-    @Delete(':id') @Resilient({ key: 'orders' }) async remove(@Param('id') _id: string) {}
+    @Resilient({ key: 'orders', cache, retry: { delay: 0 }, idempotent: true }) async get(
+      id: string,
+    ) {
+      return saved(id);
+    }
+    @Resilient({ key: 'orders' }) async save(work: () => unknown) {
+      return work();
+    }
   }
-  await expect(startContext({ controllers: [Orders] })).rejects.toThrow(
-    'cache would also apply to Orders.remove',
-  );
+  const { app, shop, paths, clock } = await startShop({}, [Orders]);
+  const orders = app.get(Orders);
+  await repeat(2, () => orders.get('a'));
+  await repeat(2, () => orders.save(saved));
+  expect(saved).toHaveBeenCalledTimes(3);
+  const charge = watch(orders.save(() => shop.post('fail')));
+  await vi.waitUntil(() => clock.advance(1).then(() => charge.done), {
+    interval: 1,
+    timeout: 10_000,
+  });
+  expect(paths()).toEqual(['fail']);
+});
+
+it('caches no route whose reply is not its value, or can be read only once', async () => {
+  @Controller()
+  @ResilientDefaults({ cache: { keyBy: () => 1, ttl: '1h' } })
+  class Files {
+    @Get('own') @Resilient() async own(@Res() response: any) {
+      response.status(202).send('content');
+    }
+    @Get('status') @Resilient() async status(@Res({ passthrough: true }) response: any) {
+      return (response.status(202), 'content');
+    }
+    @Get('file') @HttpCode(202) @Resilient() async file() {
+      return setTimeout(20, new StreamableFile(Buffer.from('content')));
+    }
+  }
+  const { url } = await startApp('express', { controllers: [Files] });
+  for (const path of ['own', 'status', 'file']) {
+    const get = () =>
+      fetch(`${url}/${path}`).then(async (reply) => `${reply.status} ${await reply.text()}`);
+    expect([...(await Promise.all([get(), get()])), await get()]).toEqual(
+      Array(3).fill('202 content'),
+    );
+  }
 });

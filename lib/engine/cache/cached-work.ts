@@ -6,6 +6,7 @@ import { currentScope } from '../context/scope.js';
 import { Outcome } from '../counters.js';
 import type { CacheSettings } from '../settings.js';
 import { identityOf, keyOf } from './cache-key.js';
+import { isReadOnce } from './read-once.js';
 import { RequestStore, type Store } from './store.js';
 
 /** Where a call's value is kept. */
@@ -64,7 +65,7 @@ export function joinCachedWork(call: Call, { store, key }: CachePlace): undefine
     // The key was evicted meanwhile, so the result may be out of date.
     if (store.loading.get(key) !== work) return;
     store.loading.delete(key);
-    if (outcome === Outcome.success && !degraded) store.set(key, result);
+    if (outcome === Outcome.success && !degraded && !isReadOnce(result)) store.set(key, result);
     // After a 404 or a 403, the old value must not come back during the next outage.
     if (outcome === Outcome.ignored) store.delete(key);
   };

@@ -97,6 +97,15 @@ export class Attempt {
     return this.number > 1 || !this.execution.ended ? this.writeGuards : undefined;
   }
 
+  /** How long a request may run once the attempt is aborted. A batch has no timeout but its callers'. */
+  private get requestLimit(): number {
+    const { command, timeout } = this.execution;
+    return (
+      (command.isInternal ? command.engine.clock.now() - this.startedAt : timeout) +
+      this.abandonAfter
+    );
+  }
+
   private get abandonAfter(): number {
     const { bulkhead } = this.options;
     return bulkhead === false ? DEFAULT_ABANDON_AFTER : bulkhead.abandonAfter;
@@ -126,7 +135,12 @@ export class Attempt {
     stats.active.up(this.startedAt);
     command.group.active.up(this.startedAt);
     stats.count(Activity.attempts, this.startedAt);
-    if ((engine.carriesContext && operation.needsScope) || operation.isBatched)
+    // Even with `context: false`, a write must find its guards, and a batch its single call.
+    const isNeeded =
+      engine.carriesContext ||
+      this.writeGuards !== this.execution.writeGuards ||
+      operation.isBatched;
+    if (isNeeded && operation.needsScope)
       this.scope = new Scope(this, scope, scope?.request, undefined);
     if (plan.options.chaos !== false) injectChaos(this, plan.options.chaos);
     else if (this.scope === undefined) Attempt.invoke(this);
@@ -152,7 +166,7 @@ export class Attempt {
 
   abort(reason: unknown): void {
     if (this.aborted || this.bodyEnded) return;
-    const { command, timeout } = this.execution;
+    const { command } = this;
     if (this.phase === 'active') command.stats.overdue++;
     this.nested?.stopTimer();
     this.abortable().abort(reason);
@@ -163,7 +177,7 @@ export class Attempt {
       );
     if (this.bodyEnded) return;
     // A hung request costs little, and a share of them must not starve the healthy calls.
-    if (this.requests?.limitTo(timeout + this.abandonAfter)) this.releaseSlot();
+    if (this.requests?.limitTo(this.requestLimit)) this.releaseSlot();
   }
 
   /** The body has settled. */
@@ -191,7 +205,7 @@ export class Attempt {
     this.abandon();
     this.phase = 'stopped';
     this.nested?.stopTimer();
-    this.command.engine.finishedOne();
+    this.command.engine.running--;
   }
 
   /**
@@ -200,7 +214,7 @@ export class Attempt {
    */
   trackRequest(abort: (reason: unknown) => void): () => void {
     this.requests ??= new OpenRequests(this.command);
-    if (this.aborted) this.requests.limitTo(this.execution.timeout + this.abandonAfter);
+    if (this.aborted) this.requests.limitTo(this.requestLimit);
     return this.requests.add(abort);
   }
 

@@ -126,6 +126,11 @@ export class Call {
     this.answer(result, false);
   }
 
+  /** The shared work's result is of use to only one caller, so this one does the work again. */
+  runAlone(now: number): void {
+    if (!this.ended) this.context.runInAsyncScope(() => this.execute(now)?.run());
+  }
+
   /** The work turned out not to be any. The caller gets this value, and nothing is counted. */
   onDiscarded(value: unknown): void {
     if (this.ended) return;
@@ -138,7 +143,7 @@ export class Call {
     if (!this.ended) this.leave(reason ?? this.cancelledError(), false);
   }
 
-  /** The remote caller has gone. The wait ends as it would at a timeout. */
+  /** The caller has gone. The wait ends as it would at a timeout. */
   onHangUp(): void {
     this.leave(this.cancelledError(), true);
   }
@@ -194,9 +199,13 @@ export class Call {
     const { cache } = this.plan.options;
     if (cache !== false) this.cachePlace = findCachePlace(this, cache);
     if (this.cachePlace !== undefined) return joinCachedWork(this, this.cachePlace);
+    return this.execute(this.startedAt);
+  }
+
+  private execute(now: number): Attempt | undefined {
     const execution = new Execution(this, this, this.args, this.scope, this.context);
     this.work = execution;
-    return execution.begin();
+    return execution.begin(now);
   }
 
   /** A call that begins after the remote caller has given up runs normally. */
@@ -265,7 +274,7 @@ export class Call {
     const { engine } = this.command;
     if (this.operation.isStream || !engine.eventLoop.isStarved(engine.clock)) settle(result);
     else engine.eventLoop.afterTurn(settle.bind(undefined, result));
-    engine.finishedOne();
+    engine.running--;
   }
 
   private timeoutError(now: number): CommandTimeoutError {

@@ -98,8 +98,8 @@ export class Execution implements Watched {
   }
 
   /** Gives the first attempt if it can run at once. */
-  begin(): Attempt | undefined {
-    const { command, startedAt: now } = this;
+  begin(now: number): Attempt | undefined {
+    const { command } = this;
     const { retry, hedge } = this.plan.options;
     if (command.partitions !== undefined) this.partition = command.partitionFor(this);
     this.partition.retain();

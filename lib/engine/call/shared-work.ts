@@ -1,4 +1,5 @@
 import { AsyncResource } from 'node:async_hooks';
+import { isReadOnce } from '../cache/read-once.js';
 import type { InboundRequest } from '../context/inbound-request.js';
 import { scopes, type Scope } from '../context/scope.js';
 import { SharedScope } from '../context/shared-scope.js';
@@ -70,7 +71,7 @@ export class SharedWork {
         this.scope,
         new AsyncResource('ResilientWork'),
       );
-      this.execution.begin()?.run();
+      this.execution.begin(call.command.engine.clock.now())?.run();
     });
   }
 
@@ -83,8 +84,10 @@ export class SharedWork {
   onResult(outcome: Outcome, result: unknown, now: number, ran: number): void {
     const { degraded } = this.scope;
     this.onEnd?.(outcome, result, degraded);
+    const isForOne = outcome === Outcome.success && isReadOnce(result);
     const later = outcome === Outcome.success ? Outcome.cacheHit : outcome;
     this.takeCalls().forEach((call, index) => {
+      if (isForOne && index > 0) return call.runAlone(now);
       if (degraded) call.scope?.markDegraded();
       call.context.runInAsyncScope(() =>
         call.onResult(index === 0 ? outcome : later, result, now, index === 0 ? ran : NaN),

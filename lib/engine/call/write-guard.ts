@@ -40,14 +40,18 @@ export function guardsWithin(attempt: Attempt): readonly WriteGuard[] | undefine
  * the request certainly did not arrive.
  */
 export function claimWrite(guards: readonly WriteGuard[] | undefined, kind: WriteKind): () => void {
-  const binding = guards?.filter((guard) => (kind === 'stream' || !guard.postsAreSafe) && stillBinds(guard)) ?? [];
+  const binding =
+    guards?.filter((guard) => (kind === 'stream' || !guard.postsAreSafe) && stillBinds(guard)) ??
+    [];
   const beaten = binding.filter(({ attempt }) =>
     attempt.execution.retries!.hasRivalWriter(attempt),
   );
   const loser = beaten.find(({ isShared }) => !isShared)?.attempt;
   if (loser !== undefined) {
-    const error = withoutStack(() => new CallCancelledError(loser.command.key, false));
-    error.message = `${loser.command.key} dropped an attempt, since another has sent its write`;
+    const message = `${loser.command.key} dropped an attempt, since another has sent its write`;
+    const error = withoutStack(() =>
+      Object.assign(new CallCancelledError(loser.command.key, false), { message }),
+    );
     loser.execution.retries!.dropOut(loser, error, kind);
     throw error;
   }

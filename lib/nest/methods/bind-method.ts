@@ -23,7 +23,7 @@ export function bindMethod(
     fallbackAsError:
       servesWrite && choice?.isClassDefault ? (value) => new FailedWrite(value) : undefined,
     cacheSpace: `${source.name} ${method.id}`,
-    ownPlan: source.keepsOwnOptions ? ownPlanOf(source, managed) : undefined,
+    ownPlan: ownPlanOf(source, managed),
     needsScope: adaptation?.needsScope,
     isWrite: adaptation !== undefined && traits.isUnsafe,
     isBatched: traits.isBatched,

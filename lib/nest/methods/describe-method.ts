@@ -70,7 +70,6 @@ export function describeMethod(
       inherited,
       own,
       isUnsafe: traits.isUnsafe,
-      needsOwnCache: traits.needsOwnCache,
       isKnownRead: traits.isKnownRead,
       givesStream: adaptation?.givesStream,
       keepsOwnOptions: layer?.key === undefined && adaptation?.key !== undefined,

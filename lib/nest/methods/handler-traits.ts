@@ -10,8 +10,6 @@ import { RouteParamtypes } from '@nestjs/common/enums/route-paramtypes.enum.js';
 
 // These packages are optional, so their constants cannot be imported.
 const MESSAGE_PATTERN = 'microservices:pattern';
-const HANDLER_TYPE = 'microservices:handler_type';
-const EVENT_HANDLER = 2;
 const SOCKET_MESSAGE = 'websockets:message_mapping';
 const RESOLVER_TYPE = 'graphql:resolver_type';
 
@@ -32,10 +30,8 @@ export interface HandlerTraits {
   readonly ownsResponse: boolean;
   /** It may handle a request to change something. */
   readonly handlesWrite: boolean;
-  /** A GET or HEAD, or a GraphQL query. Only these inherit a cache. */
+  /** A GET or HEAD whose reply is its value, or a GraphQL query. Only these inherit a cache. */
   readonly isKnownRead: boolean;
-  /** A cache would drop its writes or events, or wait for its stream to end. */
-  readonly needsOwnCache: boolean;
   /** Doing it twice is not the same as doing it once. */
   readonly isUnsafe: boolean;
   /** Its calls only join a batch. */
@@ -47,7 +43,6 @@ export function handlerOf(type: Type, name: string): object {
 }
 
 function takesResponse(type: Type, name: string): boolean {
-  if (Reflect.getMetadata(RESPONSE_PASSTHROUGH_METADATA, type, name)) return false;
   const parameters = Object.keys(
     (Reflect.getMetadata(ROUTE_ARGS_METADATA, type, name) as object | undefined) ?? {},
   );
@@ -62,17 +57,18 @@ export function traitsOf(type: Type, name: string): HandlerTraits {
   const isRoute = verb !== undefined && Reflect.hasMetadata(CONTROLLER_WATERMARK, type);
   const isMutation = read(RESOLVER_TYPE) === 'Mutation';
   const isEventStream = read(SSE_METADATA) === true;
+  const touchesResponse = isRoute && takesResponse(type, name);
   const writes = isMutation || (verb !== undefined && WRITES.includes(verb));
   return {
     isRoute,
     isMessageHandler: read(MESSAGE_PATTERN) !== undefined || read(SOCKET_MESSAGE) !== undefined,
     isEventStream,
-    ownsResponse: isRoute && takesResponse(type, name),
+    ownsResponse:
+      touchesResponse && !Reflect.getMetadata(RESPONSE_PASSTHROUGH_METADATA, type, name),
     handlesWrite: isMutation || (isRoute && writes),
     isKnownRead:
       read(RESOLVER_TYPE) === 'Query' ||
-      (verb !== undefined && READS.includes(verb) && !isEventStream),
-    needsOwnCache: writes || isEventStream || read(HANDLER_TYPE) === EVENT_HANDLER,
+      (verb !== undefined && READS.includes(verb) && !isEventStream && !touchesResponse),
     isUnsafe: isMutation || (verb !== undefined && UNSAFE.includes(verb)),
     isBatched: Reflect.hasMetadata(BATCHED, type.prototype as object, name),
   };

@@ -81,9 +81,9 @@ function findOut(method: UnknownMethod, receiver: unknown, args: unknown[]): unk
   const probe = operation.with({
     invoke: (self, given, attempt) => {
       const result = invoke(self, given, attempt);
-      // Another call of unknown kind says nothing yet, and may be a Promise.
-      if (result instanceof Hybrid) return asPromise(result, attempt);
-      method.learn(isObservable(result) ? 'observable' : 'promise');
+      // Another call of unknown kind says nothing yet.
+      if (!(result instanceof Hybrid))
+        method.learn(isObservable(result) ? 'observable' : 'promise');
       gave = isObservable(result) ? new Unsubscribed(result, attempt) : 'promise';
       if (gave === 'promise') return result;
       attempt.execution.discard(attempt, gave);
@@ -112,7 +112,8 @@ function findOut(method: UnknownMethod, receiver: unknown, args: unknown[]): unk
           receiver,
           args,
         );
-  if (gave !== undefined) return streamOf(gave);
+  if (gave !== undefined)
+    return gave.source instanceof Hybrid ? new Hybrid(streamOf(gave)) : streamOf(gave);
 
   // The body has not run yet, or never will. Nobody may ever look at the answer.
   promise.catch(() => {});
