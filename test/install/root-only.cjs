@@ -1,15 +1,19 @@
-// Runs in an app that has none of the optional packages, so loading one would fail. What only a
+// Runs in an app that has none of the optional peers, so loading one would fail. What only a
 // subpath needs is installed, so that is looked for.
 const { deepEqual, match } = require('node:assert/strict');
+const { existsSync } = require('node:fs');
 
 async function main() {
+  const optional = Object.keys(require('nestjs-breakwater/package.json').peerDependenciesMeta);
+  deepEqual(
+    optional.filter((name) => existsSync(`node_modules/${name}`)),
+    [],
+  );
+
   require('reflect-metadata');
   const { ResilienceModule } = require('nestjs-breakwater');
-  const loaded = Object.keys(require.cache);
   deepEqual(
-    loaded.filter((path) =>
-      /node_modules\/(yaml|dot-properties|ioredis|@opentelemetry)\//.test(path),
-    ),
+    Object.keys(require.cache).filter((path) => /node_modules\/(yaml|dot-properties)\//.test(path)),
     [],
   );
 

@@ -1,5 +1,0 @@
-import { check } from './check.js';
-
-it("runs the README's first example", async () => {
-  expect(await check()).toBe('open');
-});

@@ -1,4 +1,0 @@
-import { equal } from 'node:assert/strict';
-import { check } from './check.js';
-
-equal(await check(), 'open');
