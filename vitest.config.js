@@ -12,7 +12,7 @@ export default defineConfig({
   },
   test: {
     include: ['test/**/*.spec.ts', 'sample-app/**/*.spec.ts'],
-    exclude: ['**/node_modules/**', 'test/interop/**'],
+    exclude: ['**/node_modules/**', 'test/{install,interop}/**'],
     testTimeout: 30_000,
     hookTimeout: 60_000,
     maxWorkers: 2,
