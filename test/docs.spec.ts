@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import ts from 'typescript';
 import { expect, it } from 'vitest';
 import { compile } from './support/compile.js';
 
@@ -45,4 +46,24 @@ it('every link within the project leads somewhere', () => {
       .map(([link]) => `${path}: ${link}`),
   );
   expect(broken).toEqual([]);
+});
+
+it('the reference names every export', () => {
+  const entries = ['', '/spring', '/testing', '/otel', '/redis'].map(
+    (entry) => `lib${entry}/index.ts`,
+  );
+  const program = ts.createProgram(entries, {
+    module: ts.ModuleKind.NodeNext,
+    noLib: true,
+    types: [],
+  });
+  const checker = program.getTypeChecker();
+  const names = entries
+    .flatMap((entry) =>
+      checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(entry)!)!),
+    )
+    .map(({ name }) => name);
+  const reference = readFileSync('docs/options.md', 'utf8');
+  expect(names).toContain('ResilienceModule');
+  expect(names.filter((name) => !new RegExp(`\\b${name}\\b`).test(reference))).toEqual([]);
 });
