@@ -4,6 +4,8 @@ import type { ModulesContainer } from '@nestjs/core';
 // What the application's own Terminus holds, found without importing the package.
 
 const OPTIONS = 'TERMINUS:MODULE_OPTIONS';
+/** Terminus 11.0 provides the period by itself, and no options. */
+const PERIOD = 'TERMINUS_GRACEFUL_SHUTDOWN_TIMEOUT';
 
 function providersOf(modules: ModulesContainer): { name: unknown; instance: unknown }[] {
   return [...modules.values()]
@@ -22,10 +24,11 @@ export function dropsDegraded(modules: ModulesContainer): boolean {
 /** The milliseconds for which Terminus keeps the application serving after this signal. */
 export function gracePeriod(modules: ModulesContainer, signal: string | undefined): number {
   if (signal !== 'SIGTERM') return 0;
-  const periods = providersOf(modules)
-    .filter(({ name }) => name === OPTIONS)
-    .map(({ instance }) => instance as { gracefulShutdownTimeoutMs?: number } | undefined)
-    .map((options) => options?.gracefulShutdownTimeoutMs ?? 0);
+  const periods = providersOf(modules).map(({ name, instance }) => {
+    if (name === PERIOD) return instance as number;
+    const options = name === OPTIONS ? (instance as { gracefulShutdownTimeoutMs?: number }) : {};
+    return options?.gracefulShutdownTimeoutMs ?? 0;
+  });
   return Math.max(0, ...periods);
 }
 
