@@ -18,6 +18,11 @@ export interface CallTrace {
 
 export type Tracer = (key: string, group: string) => CallTrace;
 
+/** Work that began in one period: calls that have no answer yet, and bodies that have not ended. */
+export interface Cohort {
+  running: number;
+}
+
 /** What the commands of one application share. */
 export class Engine {
   readonly watchdog: Watchdog;
@@ -25,8 +30,8 @@ export class Engine {
   tracer: Tracer | undefined = undefined;
   fallbacksStarted: number = 0;
   readonly eventLoop = new EventLoop();
-  /** Calls that have no answer yet, and bodies that have not ended. Open streams do not count. */
-  running: number = 0;
+  /** What new work joins. Shutdown replaces it, to tell the work that it waits for from later work. */
+  cohort: Cohort = { running: 0 };
   private readonly throttled: ThrottledLog;
 
   constructor(
@@ -44,4 +49,10 @@ export class Engine {
     if (!this.throttled.allows('listener', this.clock.now())) return;
     this.throttled.write('listener', 'warn', `A listener threw ${describeError(error)}`);
   };
+
+  /** Whoever joins takes one off `running` when their work ends. */
+  joinCohort(): Cohort {
+    this.cohort.running++;
+    return this.cohort;
+  }
 }

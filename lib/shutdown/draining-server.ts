@@ -4,6 +4,7 @@ import { Server, type Socket } from 'node:net';
 import { setImmediate } from 'node:timers/promises';
 import { isEventStream, responseOn } from '../internals/socket-response.js';
 import { DRAINING_HEADER } from '../wire-headers.js';
+import type { DesertedRequests } from './deserted-requests.js';
 
 /** The default length of a listener's backlog. */
 const MOST_QUEUED = 511;
@@ -21,14 +22,21 @@ export class DrainingServer {
   private accepted: number = 0;
   private servesFor: () => number = () => 0;
 
-  constructor(private readonly server: HttpServer) {
-    server.on('connection', (socket: Socket) => this.follow(socket, this.sockets));
-    server.on('secureConnection', (socket: Socket) => this.follow(socket, this.sockets));
+  constructor(
+    private readonly server: HttpServer,
+    private readonly deserted: DesertedRequests,
+  ) {
+    const onConnection = (socket: Socket): void => {
+      this.follow(socket, this.sockets);
+      socket.once('close', () => deserted.add(responseOn(socket)));
+    };
+    server.on('connection', onConnection).on('secureConnection', onConnection);
     server.on('session', (session: ServerHttp2Session) => this.follow(session, this.sessions));
   }
 
   get hasRunningRequests(): boolean {
-    return this.sessions.size > 0 || this.responses().some((response) => !isOpenStream(response));
+    if (this.sessions.size > 0 || this.deserted.anyRunning) return true;
+    return this.responses().some((response) => !isOpenStream(response));
   }
 
   get hasIdleConnections(): boolean {

@@ -9,12 +9,13 @@ import { Server } from 'node:net';
 import type { Server as HttpServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as v from 'valibot';
-import { Engine, SystemClock } from '../engine/index.js';
+import { describeError, Engine, SystemClock } from '../engine/index.js';
 import { beforeDestroyHooks } from '../internals/before-destroy.js';
 import { gracePeriod, shutDownTerminus } from '../internals/terminus-modules.js';
 import { Mistakes } from '../options/mistakes.js';
 import { ModuleSettings } from '../options/module-settings.js';
 import { Countdown } from './countdown.js';
+import { DesertedRequests } from './deserted-requests.js';
 import { DrainingServer } from './draining-server.js';
 import { ServiceLifecycle } from './service-lifecycle.js';
 import { shutdownSchema } from './shutdown-options.js';
@@ -24,6 +25,8 @@ const DEFAULT_TIMEOUT = 10_000;
 const MANUAL_CLOCK_TIMEOUT = 250;
 /** How long an idle connection stays open for a request that is already on its way. */
 const LINGER = 100;
+/** How long it goes on waiting for calls that begin after those that were running. */
+const FOLLOW_UP = 1000;
 const POLL_INTERVAL = 5;
 
 /** Lets running work finish before the application's `onModuleDestroy` hooks take away what it needs. */
@@ -60,18 +63,22 @@ export class GracefulShutdown
 
   onModuleInit(): void {
     const server: unknown = this.host.httpAdapter?.getHttpServer();
-    if (server instanceof Server) this.server = new DrainingServer(server as HttpServer);
+    const deserted = new DesertedRequests(this.timeout ?? DEFAULT_TIMEOUT);
+    if (server instanceof Server) this.server = new DrainingServer(server as HttpServer, deserted);
     this.draining = undefined;
   }
 
   /** Nest closes the server next, and waits for its connections. Downloads get the time that is left. */
-  beforeApplicationShutdown(): void {
+  async beforeApplicationShutdown(): Promise<void> {
     this.server?.closeBusyConnections();
     void this.timeLeft?.over.then(() => this.server?.closeAllConnections());
+    // The hooks have stopped the pollers, whose last calls still need our connections.
+    await this.waitForCohort();
   }
 
   onApplicationShutdown(): void {
     this.timeLeft?.cancel();
+    this.timeLeft = undefined;
     this.server?.release();
   }
 
@@ -81,7 +88,10 @@ export class GracefulShutdown
     this.server?.turnCallersAway(() => Math.max(0, servesUntil - clock.now()));
     await Promise.all([
       shutDownTerminus(this.modules, signal),
-      this.services.withdraw(),
+      // A registry's fault must cost neither the running work nor the application's hooks.
+      this.services
+        .withdraw()
+        .catch((error) => log.warn(`Could not leave the registry: ${describeError(error)}`)),
       this.delay > 0 && new Countdown(clock, this.delay).over,
     ]);
 
@@ -89,7 +99,7 @@ export class GracefulShutdown
     const timeout = this.timeout ?? DEFAULT_TIMEOUT;
     const realTimeout = this.isRealTime ? timeout : (this.timeout ?? MANUAL_CLOCK_TIMEOUT);
     const timeLeft = (this.timeLeft = new Countdown(clock, timeout, realTimeout));
-    const unfinished = await this.waitForWork(timeLeft);
+    const unfinished = await this.waitForWork();
     timeLeft.letProcessExit();
     if (unfinished === undefined) return;
     log.warn(
@@ -97,23 +107,43 @@ export class GracefulShutdown
     );
   }
 
-  /**
-   * Gives what was still running when the time was up. It looks between turns of the event loop, so
-   * a job that makes one call after another is not taken for idle between two of them.
-   */
-  private async waitForWork(timeLeft: Countdown): Promise<'requests' | 'calls' | undefined> {
+  /** Gives what was still running when the time was up. */
+  private async waitForWork(): Promise<'requests' | 'calls' | undefined> {
     const { server, engine } = this;
-    const waitWhile = async (isBusy: () => boolean | undefined): Promise<void> => {
-      while (!timeLeft.isOver && isBusy()) await sleep(POLL_INTERVAL);
-    };
-    const lingersUntil = engine.clock.now() + (this.isRealTime ? LINGER : 0);
-    await waitWhile(
-      () =>
-        server?.hasRunningRequests ||
-        (engine.clock.now() < lingersUntil && server?.hasIdleConnections),
+    const linger = new Countdown(engine.clock, this.isRealTime ? LINGER : 0);
+    await this.waitWhile(
+      () => server?.hasRunningRequests || (!linger.isOver && server?.hasIdleConnections),
     );
+    linger.cancel();
     server?.closeIdleConnections();
-    await waitWhile(() => server?.hasRunningRequests || engine.running > 0);
-    return server?.hasRunningRequests ? 'requests' : engine.running > 0 ? 'calls' : undefined;
+    if (!(await this.waitWhile(() => server?.hasRunningRequests))) return 'requests';
+    if (!(await this.waitForCohort())) return 'calls';
+
+    // A job's next step gets its chance. A poller never ends, so this wait has a limit of its own.
+    const followUp = new Countdown(engine.clock, FOLLOW_UP);
+    let ended = true;
+    while (ended && engine.cohort.running > 0 && !followUp.isOver)
+      ended = await this.waitForCohort();
+    followUp.cancel();
+    return ended ? undefined : 'calls';
+  }
+
+  /** Waits for the calls and messages that are running now, and for no later ones. */
+  private waitForCohort(): Promise<boolean> {
+    const { cohort } = this.engine;
+    this.engine.cohort = { running: 0 };
+    return this.waitWhile(() => cohort.running > 0);
+  }
+
+  /**
+   * Returns false if the time ran out. It looks between turns of the event loop, so a job that makes
+   * one call after another is not taken for idle between two of them.
+   */
+  private async waitWhile(isBusy: () => boolean | undefined): Promise<boolean> {
+    while (isBusy()) {
+      if (this.timeLeft?.isOver !== false) return false;
+      await sleep(POLL_INTERVAL);
+    }
+    return true;
   }
 }

@@ -3,6 +3,7 @@ import 'reflect-metadata';
 import { Controller, Get, Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { TerminusModule } from '@nestjs/terminus';
+import { Test } from '@nestjs/testing';
 import { ResilienceModule } from 'nestjs-breakwater';
 import { expect, it } from 'vitest';
 
@@ -50,4 +51,29 @@ it('leaves the hooks of an application without the module as they are', async ()
   const { events, close } = await start([]);
   await close();
   expect(events).toEqual(HOOKS);
+});
+
+it.each([
+  ['twice in a row', async (app: any) => [await app.close(), await app.close()]],
+  ['twice at once', (app: any) => Promise.all([app.close(), app.close()])],
+  [
+    'with its testing module',
+    async (app: any, root: any) => [await app.close(), await root.close()],
+  ],
+])('runs the hooks as often as Nest does when an app is closed %s', async (_, close) => {
+  const hooksWith = async (imports: any[]) => {
+    const hooks: string[] = [];
+    const useValue = {
+      onModuleDestroy: () => hooks.push('destroy'),
+      beforeApplicationShutdown: () => hooks.push('before'),
+      onApplicationShutdown: () => hooks.push('shutdown'),
+    };
+    const providers = [{ provide: 'Hooks', useValue }];
+    const root = await Test.createTestingModule({ imports, providers }).compile();
+    const app = root.createNestApplication();
+    await app.listen(0, '127.0.0.1');
+    await close(app, root);
+    return hooks.toSorted();
+  };
+  expect(await hooksWith([ResilienceModule.forRoot()])).toEqual(await hooksWith([]));
 });

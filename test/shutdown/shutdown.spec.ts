@@ -14,6 +14,7 @@ import {
 import { once } from 'node:events';
 import { connect as connectHttp2 } from 'node:http2';
 import { connect } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { NEVER, startWith } from 'rxjs';
 import { Agent, Client, request } from 'undici';
 import { describe, expect, it, onTestFinished } from 'vitest';
@@ -118,6 +119,19 @@ describe.each(Object.entries(ADAPTERS))('on %s', (_, adapter) => {
     expect(database).toMatchObject({ saved: 100, isOpen: false });
   });
 
+  it('saves a plain write whose caller has hung up', async () => {
+    const { url, close, database, isAccepting } = await serve(adapter());
+    const client = new Client(url);
+    const reply = errorOf(client.request({ method: 'POST', path: '/plain' }));
+    await expectSoon(() => database.waiting).toBe(1);
+    await Promise.all([client.destroy(), reply]);
+    const closed = close();
+    await expectSoon(isAccepting).toBe(false);
+    setTimeout(database.finish, 150);
+    await closed;
+    expect(database.saved).toBe(1);
+  });
+
   it('serves a request that was on its way on an idle connection', async () => {
     const { url, isAccepting, close, database, send } = await serve(adapter());
     const client = new Client(url);
@@ -214,6 +228,59 @@ describe("with Terminus's gracefulShutdownTimeoutMs", () => {
     const { close, database } = await start(3_600_000);
     await close();
     expect(database.isOpen).toBe(false);
+  });
+});
+
+it('finishes its work and runs the hooks though the registry rejects', async () => {
+  const session = {
+    refreshInterval: 1000,
+    lookup: async () => [],
+    announce() {},
+    withdraw: () => Promise.reject(new Error('down')),
+    async close() {},
+  };
+  const { send, close, database, logs } = await serve(ADAPTERS.express(), {
+    discovery: { open: () => session },
+  });
+  const reply = send('POST', 'plain');
+  await expectSoon(() => database.waiting).toBe(1);
+  setTimeout(database.finish, 50);
+  await Promise.all([close(), reply]);
+  expect(database).toMatchObject({ saved: 1, isOpen: false });
+  expect(logs.join()).toContain('Could not leave the registry');
+});
+
+describe('calls that begin during shutdown', () => {
+  async function start() {
+    const App = moduleWith({ shutdown: { timeout: '1h' } });
+    const app = await NestFactory.createApplicationContext(App, { logger: false });
+    const database = app.get(Database);
+    database.finish();
+    const run = (body: () => Promise<unknown>) =>
+      app.get(ResilienceService).run({ key: 'step', timeout: '20s' }, body);
+    const save = (after: number) => run(() => sleep(after).then(() => database.write()));
+    return { app, database, run, save };
+  }
+
+  it("are awaited when they are a job's next steps, or left behind by one", async () => {
+    const { app, database, run, save } = await start();
+    const leavesOneBehind = () => run(() => sleep(20).then(() => void save(50)));
+    void save(20)
+      .then(() => save(20))
+      .then(leavesOneBehind);
+    await app.close();
+    expect(database.saved).toBe(3);
+  });
+
+  it('let the hooks stop a poller, whose last call then ends before the app does', async () => {
+    const { app, database, run } = await start();
+    let running = 0;
+    const poll = () => sleep(30).then(() => running--);
+    void (async () => {
+      while (database.isOpen) await run(() => (running++, poll()));
+    })();
+    await app.close();
+    expect(running).toBe(0);
   });
 });
 

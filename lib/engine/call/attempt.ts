@@ -7,6 +7,7 @@ import type { Command } from '../command.js';
 import { abortedContext, AttemptContext, type CallContext } from '../context/call-context.js';
 import { Scope, scopes } from '../context/scope.js';
 import { Activity, type Outcome } from '../counters.js';
+import type { Cohort } from '../engine.js';
 import { DEFAULT_ABANDON_AFTER, type EffectiveOptions } from '../settings.js';
 import { Abort } from './abort.js';
 import type { Call } from './call.js';
@@ -26,6 +27,7 @@ export class Attempt {
   /** `abandoned`: the body has not ended, but no longer counts as active. */
   private phase: 'active' | 'abandoned' | 'stopped' = 'active';
   private bodyEnded: boolean = false;
+  private cohort: Cohort | undefined = undefined;
   private scope: Scope | undefined = undefined;
   // Each of these is made when it is first needed, which for most attempts is never.
   private abortState: Abort | undefined = undefined;
@@ -130,7 +132,7 @@ export class Attempt {
   run(): void {
     const { command, plan, operation, scope, partition } = this.execution;
     const { engine, stats } = command;
-    engine.running++;
+    this.cohort = engine.joinCohort();
     partition.retain();
     stats.active.up(this.startedAt);
     command.group.active.up(this.startedAt);
@@ -205,7 +207,7 @@ export class Attempt {
     this.abandon();
     this.phase = 'stopped';
     this.nested?.stopTimer();
-    this.command.engine.running--;
+    if (this.cohort !== undefined) this.cohort.running--;
   }
 
   /**
