@@ -122,6 +122,8 @@ export class Shedder {
       this.refuse(late, now);
     this.load.parked = parked.size;
     this.isBehind = now >= this.sliceEnd;
+    // A flood of refusals must not use up the time of the requests that matter.
+    this.sliceEnd += this.engine.clock.now() - now;
     if (this.isBehind) return void this.watchTurn(now);
     if (parked.size > 0 && !this.pacer.mayStart()) return this.pause();
     const request = parked.takeNext();
