@@ -85,7 +85,12 @@ async function serve(options: ResilienceModuleOptions = {}) {
   } as const;
   const started = await startApp(
     'express',
-    { controllers: [Probe], providers: [Upstream], options, realTime: true },
+    {
+      controllers: [Probe],
+      providers: [Upstream],
+      options: { shutdown: { timeout: 50 }, ...options },
+      realTime: true,
+    },
     (app) => {
       app.connectMicroservice(grpc);
       return app.startAllMicroservices();

@@ -68,7 +68,9 @@ class Handlers {
 const metadata = { controllers: [Handlers], providers: [Upstream] };
 const KINDS = ['microservice', 'hybrid', 'hybrid with inheritAppConfig'] as const;
 
-async function serve(kind: (typeof KINDS)[number], options: ResilienceModuleOptions = {}) {
+async function serve(kind: (typeof KINDS)[number], given: ResilienceModuleOptions = {}) {
+  // Some bodies here never end, and the shutdown would wait for them.
+  const options = { shutdown: { timeout: 50 }, ...given };
   const tcp = {
     transport: Transport.TCP,
     options: { host: '127.0.0.1', port: await freePort() },
