@@ -3,6 +3,7 @@ import { defer, Observable, ReplaySubject, takeUntil } from 'rxjs';
 import type { CommandHandle } from '../commands/command-handle.js';
 import { CommandRegistry } from '../commands/command-registry.js';
 import type { ManagedCommand } from '../commands/managed-command.js';
+import { planOfRun } from '../commands/own-plan.js';
 import {
   callAsPromise,
   identityOf,
@@ -140,5 +141,6 @@ function operationOf(
     fallback: recovery ? (_receiver, _args, error) => convert(recovery(error as Error)) : undefined,
     cacheSpace,
     overrides: overridesFor(managed, options),
+    ownPlan: planOfRun(managed, options),
   });
 }

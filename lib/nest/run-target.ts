@@ -38,7 +38,6 @@ export function commandFor(
     inherited: {},
     own,
     isUnsafe: false,
-    needsOwnCache: false,
   });
   managed.timeoutForRuns =
     (registry.layering.defaults.timeout as number | false | undefined) ?? DEFAULT_TIMEOUT;

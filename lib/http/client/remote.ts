@@ -120,7 +120,7 @@ export class ClientBody implements Binding {
 export function remote<T = any>(...args: unknown[]): Promise<Awaited<T>> & Observable<T> {
   if (current === undefined)
     throw new Error(
-      'remote() was run outside a client method, so no request was sent. It must come before any await, in a method with a route decorator, in a @ResilientClient class that Nest creates as a provider, in an app that imports ResilienceModule',
+      'remote() was run outside a client method, so no request was sent. It must come before any await, in a method with a route decorator, in a @ResilientClient class that Nest creates as a provider, in an app that imports ResilienceModule. A client is not ready while a forRootAsync or forFeatureAsync factory runs',
     );
   return current.body.send(current, args) as Promise<Awaited<T>> & Observable<T>;
 }

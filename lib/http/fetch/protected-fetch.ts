@@ -2,6 +2,7 @@ import { Injectable } from '@nestjs/common';
 import * as v from 'valibot';
 import { CommandRegistry } from '../../commands/command-registry.js';
 import type { ManagedCommand } from '../../commands/managed-command.js';
+import { planOfRun } from '../../commands/own-plan.js';
 import { callAsPromise, Operation, type Attempt, type Plan } from '../../engine/index.js';
 import type { FetchFactory, FetchOptions } from '../../nest/fetch-factory.js';
 import { asPromise } from '../../nest/observables/as-promise.js';
@@ -36,6 +37,8 @@ const repliesOfErrors = new WeakMap<object, FetchReply>();
 /** What one `createFetch` has fixed. */
 interface FetchSettings {
   readonly managed: ManagedCommand;
+  /** Without a `cache` or `idempotent` that only another use of its key gave. */
+  readonly plan: () => Plan;
   readonly fallback: Operation['fallback'];
   readonly overrides: NonNullable<Operation['overrides']>;
   readonly idleTimeout: number | undefined;
@@ -64,6 +67,7 @@ export class ProtectedFetchFactory implements FetchFactory {
     const recovery = recoveryFor(managed, options.fallback);
     const settings: FetchSettings = {
       managed,
+      plan: () => planOfRun(managed, options)?.() ?? managed.command.plan,
       fallback: recovery && ((_receiver, _args, error) => asPromise(recovery(error as Error))),
       overrides: overridesFor(managed, options),
       idleTimeout: parseOrThrow(where, v.optional(duration), idleTimeout),
@@ -77,7 +81,8 @@ export class ProtectedFetchFactory implements FetchFactory {
   private async fetch(request: FetchRequest, settings: FetchSettings): Promise<Response> {
     const { method, url, headers, redirect } = request;
     const { command } = settings.managed;
-    const hasCache = command.plan.options.cache !== false;
+    const plan = settings.plan();
+    const hasCache = plan.options.cache !== false;
     const isCached = hasCache && (method === 'GET' || method === 'HEAD');
     const signal = request.aborter.signal ?? undefined;
     const operation = new Operation({
@@ -85,7 +90,7 @@ export class ProtectedFetchFactory implements FetchFactory {
         this.send(request, attempt, isCached ? WHOLE : UNDECODED, settings.idleTimeout),
       fallback: settings.fallback,
       overrides: signal ? { ...settings.overrides, signal } : settings.overrides,
-      ownPlan: hasCache && !isCached ? () => withoutCache(command.plan) : undefined,
+      ownPlan: () => (hasCache && !isCached ? withoutCache(plan) : plan),
       isWrite: isWrite(method),
       cacheSpace: isCached ? `${method} ${redirect}` : '',
     });

@@ -20,9 +20,11 @@ export function isIdempotent(
   registry: CommandRegistry,
 ): boolean {
   if (READS.includes(method)) return true;
+  if (attempt?.execution.plan.isMarkedIdempotent) return true;
   const declared = attempt && registry.find(attempt.command.key)?.declared;
   const marked = (declared?.keyed.idempotent ??
     declared?.own.idempotent ??
     declared?.inherited.idempotent) as boolean | undefined;
-  return marked ?? service?.settings.idempotent ?? IDEMPOTENT_WRITES.includes(method);
+  // A `true` that is not in this call's plan is that of another use of its key.
+  return marked !== false && (service?.settings.idempotent ?? IDEMPOTENT_WRITES.includes(method));
 }
