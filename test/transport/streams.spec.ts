@@ -169,3 +169,22 @@ it('holds one reply at a time in memory when many unpack past the limit', async 
   );
   expect(peak - before).toBeLessThan(25 * limit);
 });
+
+it.each([
+  ['gzip', gzipSync],
+  ['deflate', deflateSync],
+])('unpacks a reply of %s while oversized ones wait their turn', async (encoding, pack) => {
+  const [oversized, fitting] = [pack(Buffer.alloc(2 ** 24 + 1)), pack(Buffer.alloc(300_000))];
+  const upstream = await startUpstream((response) =>
+    response.setHeader('content-encoding', encoding).end(oversized),
+  );
+  const options = { maxResponseSize: 2 ** 24, circuitBreaker: false } as const;
+  const { files } = await start([upstream.url], options);
+  let refused = 0;
+  const others = Array.from({ length: 20 }, () => errorOf(files.read()).then(() => refused++));
+  await Promise.race(others);
+  upstream.behave = (response) => response.setHeader('content-encoding', encoding).end(fitting);
+  expect(await files.read()).toHaveLength(300_000);
+  expect(refused).toBeLessThan(15);
+  await Promise.all(others);
+});

@@ -19,6 +19,9 @@ const CODECS = new Map<string, Codec>([
 export const ACCEPT_ENCODING = 'gzip, deflate, br';
 /** This much unpacks in under a millisecond, which is too little to send to another thread. */
 const SMALL = 256 * 1024;
+/** The lanes below the one that ends at `maxResponseSize`. */
+const LANES = [8 * SMALL, 64 * SMALL];
+const GZIP_MAGIC = 0x1f8b;
 
 /** Absent for an encoding that we cannot undo. */
 export function codecOf(encoding: string): Codec | undefined {
@@ -30,31 +33,45 @@ export function decompressStream(packed: Readable, codec: Codec): Readable {
   return pipeline(packed, codec.stream({ chunkSize: 64 * 1024 }), () => {}).on('error', () => {});
 }
 
-/** Unpacks one service's replies. Large ones take turns, so that memory holds one at a time. */
+/** The size that a gzip body states in its last four bytes, or 0. It may be wrong. */
+function statedSize(bytes: Buffer): number {
+  return bytes.readUInt16BE(0) === GZIP_MAGIC ? bytes.readUInt32LE(bytes.length - 4) : 0;
+}
+
+/**
+ * Unpacks one service's replies. Those of a like size take turns, which bounds the memory, and
+ * one that outgrows its lane starts again in the next, so that it holds up no smaller reply.
+ */
 export class Decompressor {
-  private lastLarge: Promise<unknown> = Promise.resolve();
+  /** The last turn in each lane, by the lane's size. */
+  private readonly lanes = new Map<number, Promise<unknown>>();
 
   async unpack(bytes: Buffer, codec: Codec, limit: number, abortable: Abortable): Promise<Buffer> {
     try {
-      return (
-        unpackSmall(bytes, codec, Math.min(limit, SMALL)) ??
-        (await this.inTurn(() => unpackLarge(bytes, codec, limit, abortable)))
-      );
+      const small = unpackSmall(bytes, codec, Math.min(limit, SMALL));
+      if (small !== undefined) return small;
+      const stated = statedSize(bytes);
+      const sizes = [...LANES.filter((size) => size >= stated && size < limit), limit];
+      for (const size of sizes) {
+        const lane = stated > limit ? Infinity : size;
+        const body = await this.inTurn(lane, () => unpackLarge(bytes, codec, size, abortable));
+        if (body !== undefined) return body;
+      }
     } catch (error) {
-      if (abortable.aborted || error instanceof BadReplyError) throw error;
+      if (abortable.aborted) throw error;
       throw new BadReplyError('the reply could not be decompressed');
     }
+    throw tooLarge(limit);
   }
 
-  private inTurn(work: () => Promise<Buffer>): Promise<Buffer> {
-    const result = this.lastLarge.then(work);
-    this.lastLarge = result.then(
-      () => {},
-      () => {},
-    );
+  private inTurn<T>(lane: number, work: () => Promise<T>): Promise<T> {
+    const result = (this.lanes.get(lane) ?? Promise.resolve()).then(work);
+    this.lanes.set(lane, result.then(ignore, ignore));
     return result;
   }
 }
+
+function ignore(): void {}
 
 function unpackSmall(bytes: Buffer, codec: Codec, maxOutputLength: number): Buffer | undefined {
   try {
@@ -65,12 +82,13 @@ function unpackSmall(bytes: Buffer, codec: Codec, maxOutputLength: number): Buff
   }
 }
 
+/** Gives undefined for a body that is larger than `limit`. */
 async function unpackLarge(
   bytes: Buffer,
   codec: Codec,
   limit: number,
   abortable: Abortable,
-): Promise<Buffer> {
+): Promise<Buffer | undefined> {
   if (abortable.aborted) throw abortable.reason;
   const chunks: Buffer[] = [];
   let size = 0;
@@ -78,7 +96,7 @@ async function unpackLarge(
     .stream({ chunkSize: SMALL })
     .end(bytes) as AsyncIterable<Buffer>) {
     if (abortable.aborted) throw abortable.reason;
-    if ((size += chunk.length) > limit) throw tooLarge(limit);
+    if ((size += chunk.length) > limit) return undefined;
     chunks.push(chunk);
   }
   return Buffer.concat(chunks, size);
