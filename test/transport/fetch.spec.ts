@@ -236,3 +236,28 @@ it("balances the pingCheck of Terminus's FetchHealthIndicator", async () => {
   expect(await app.get(HealthCheckService).check([ping])).toMatchObject({ status: 'ok' });
   expect(upstream.seen).toHaveLength(1);
 });
+
+it('gives a clone the URL of its original', async () => {
+  const { fetch } = await start(json(7));
+  const copy = (await fetch('http://shop/items')).clone().clone();
+  expect([copy.url, await copy.json()]).toEqual(['http://shop/items', 7]);
+});
+
+it('answers with the fallback when a rival attempt has sent the write', async () => {
+  const fallback = () => new Response('spare');
+  const { fetch, resilience, clock, upstream, counts } = await start(json(7), { fallback });
+  const attempts: (() => void)[] = [];
+  const replies: Promise<string>[] = [];
+  const hedged = resilience.run({ key: 'outer', hedge: { after: 20 }, timeout: '1m' }, async () => {
+    await new Promise<void>((resolve) => attempts.push(resolve));
+    const reply = fetch('http://shop/', { method: 'POST' }).then((response) => response.text());
+    replies.push(reply);
+    return reply;
+  });
+  await clock.advance(20);
+  for (const goOn of attempts) goOn();
+  expect(await hedged).toBe('7');
+  expect(await Promise.all(replies)).toEqual(['7', 'spare']);
+  expect(upstream.seen).toHaveLength(1);
+  expect(counts()).toMatchObject({ success: 1, rejected: 1, ignored: 0 });
+});

@@ -62,5 +62,13 @@ export function toResponse(
     url: { value: redirectedTo ?? request.url.href },
     redirected: { value: redirectedTo !== undefined },
     status: { value: status },
+    clone: { value: clone, writable: true, configurable: true },
   });
+}
+
+/** A standard clone would lose the fields that the constructor does not take. */
+function clone(this: Response): Response {
+  const { url, redirected, status, clone: own } = Object.getOwnPropertyDescriptors(this);
+  const copy = Response.prototype.clone.call(this);
+  return Object.defineProperties(copy, { url, redirected, status, clone: own });
 }

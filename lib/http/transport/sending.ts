@@ -14,6 +14,7 @@ import type { Address } from '../../services/instance.js';
 import type { ClientResponse } from '../../services/transport-options.js';
 import type { Abortable } from './abortable.js';
 import type { AnyDispatcher } from './exchange.js';
+import { codeOf } from './failures.js';
 import { isWrite } from './methods.js';
 
 const MOST_REDIRECTS = 5;
@@ -29,6 +30,16 @@ function callersFault(message: string, options?: ErrorOptions): TypeError {
   const error = new TypeError(message, options);
   standIn(error, new BadRequestException());
   return error;
+}
+
+/** A write that a rival attempt made needless is refused. Its 499 must not pass for the caller's fault. */
+function claimOrRefuse(guards: readonly WriteGuard[], kind: 'post' | 'stream'): () => void {
+  try {
+    return claimWrite(guards, kind);
+  } catch (error) {
+    standIn(error, { code: codeOf(error) });
+    throw error;
+  }
 }
 
 /** One request on its way through the layers: who waits for it, and what has become of it so far. */
@@ -91,14 +102,14 @@ export class Sending {
   claim(method: string, hasStream: boolean): (() => void) | undefined {
     const guards = this.writeGuards;
     if (guards === undefined) return undefined;
-    const post = isWrite(method) && !this.idempotent ? claimWrite(guards, 'post') : undefined;
+    const post = isWrite(method) && !this.idempotent ? claimOrRefuse(guards, 'post') : undefined;
     let stream: (() => void) | undefined;
     const settle = (): void => {
       if (!this.arrived) post?.();
       if (!this.streamUsed) stream?.();
     };
     try {
-      if (hasStream) stream = claimWrite(guards, 'stream');
+      if (hasStream) stream = claimOrRefuse(guards, 'stream');
     } catch (error) {
       settle();
       throw error;
