@@ -25,6 +25,12 @@ describe.each(PLATFORMS)('a gateway on %s', (platform) => {
       @Get() get(@Headers() headers: object) {
         return this.shop.item('a', headers);
       }
+      @Get('redacted') redacted() {
+        return this.shop.item('a').catch((error) => {
+          delete error.upstream.body.secret;
+          throw error;
+        });
+      }
       @Get('bad-path') badPath() {
         return this.shop.item('..');
       }
@@ -68,6 +74,8 @@ describe.each(PLATFORMS)('a gateway on %s', (platform) => {
     ['text/plain; charset=utf-8', 'no such é'],
     ['application/problem+json; charset=utf-8', '["a"]'],
     ['application/octet-stream', 'bytes'],
+    ['application/json; charset=utf-8', '{"id":9007199254740993,"price":1.10}'],
+    ['application/json; charset=utf-8', '9007199254740993'],
   ])('passes on a body of %s as it came', async (type, body) => {
     const { url, upstream } = await start([404]);
     upstream.behave = (response) => response.writeHead(404, { 'content-type': type }).end(body);
@@ -76,6 +84,12 @@ describe.each(PLATFORMS)('a gateway on %s', (platform) => {
       type,
       body,
     });
+  });
+
+  it('passes on a body as our own code has changed it', async () => {
+    const { url, upstream } = await start([404]);
+    upstream.behave = json({ why: 'gone', secret: 1 }, 404);
+    expect(await (await fetch(`${url}/redacted`)).json()).toEqual({ why: 'gone' });
   });
 
   it("answers a browser's reloads with 304, and keeps the circuit closed", async () => {

@@ -147,7 +147,39 @@ it('outlives a form whose file fails to open, and then refuses to send the rest 
   expect(upstream.seen).toEqual([]);
 });
 
+it('refuses an instance with only private fields, and sends an empty DTO', async () => {
+  class Money {
+    #cents = 5;
+    get cents() {
+      return this.#cents;
+    }
+  }
+  class Page {
+    declare number?: number;
+    get skip() {
+      return (this.number ?? 0) * 10;
+    }
+  }
+  const { client } = await start();
+  for (const body of [new Money(), { prices: [new Money()] }])
+    await expect(client.send(body)).rejects.toThrow('only private fields');
+  await expect(client.find(new Money())).rejects.toThrow('only private fields');
+  expect(await client.send(new Page())).toEqual({});
+});
+
 describe('URLs and headers', () => {
+  it.each([
+    [new URLSearchParams('a=1'), 'application/x-www-form-urlencoded'],
+    [new Blob(['1'], { type: 'image/png' }), 'image/png'],
+  ])('labels %o with its own type, where JSON is the default', async (body, type) => {
+    const { client, last, upstream } = await start({
+      headers: { 'content-type': 'application/json' },
+    });
+    upstream.behave = (response) => response.end();
+    await client.send(body);
+    expect(last().headers['content-type']).toBe(type);
+  });
+
   it("labels JSON as JSON when a headers function passes on an upload's type", async () => {
     const headers = () => ({ 'content-type': 'multipart/form-data; boundary=abc' });
     const { client, last } = await start({ headers });

@@ -1,11 +1,10 @@
 import type { AxiosAdapter, AxiosStatic, InternalAxiosRequestConfig } from 'axios';
-import { Stream } from 'node:stream';
 import { basicAuthIn } from '../../services/instance.js';
 import type { Service } from '../../services/service.js';
 import type { ClientRequest } from '../../services/transport-options.js';
 import { DEADLINE_HEADER, PRIORITY_HEADER } from '../../wire-headers.js';
 import { setHeader, type RequestHeaders } from '../request-headers.js';
-import { isStaleCopy } from '../transport/forwarding.js';
+import { dropStaleHeaders } from '../transport/forwarding.js';
 import { isInNoProxy } from './no-proxy.js';
 
 /** An `HttpService` request that names a service, as it reached the adapter. */
@@ -20,10 +19,6 @@ export interface AxiosCall {
   readonly ownHeaders: RequestHeaders;
 }
 
-export function isStream(data: unknown): boolean {
-  return data instanceof Stream || data instanceof ReadableStream;
-}
-
 export function ownHeadersOf(config: InternalAxiosRequestConfig, url: URL): RequestHeaders {
   const own: RequestHeaders = {};
   for (const [name, value] of Object.entries(config.headers as object))
@@ -31,8 +26,7 @@ export function ownHeadersOf(config: InternalAxiosRequestConfig, url: URL): Requ
   // Copied from an inbound request, these would be stale.
   delete own[DEADLINE_HEADER];
   delete own[PRIORITY_HEADER];
-  if (own.host !== undefined && isStaleCopy('host', own.host)) delete own.host;
-  if (!isStream(config.data)) delete own['content-length'];
+  dropStaleHeaders(own, config.data);
   if (config.auth) {
     const { username, password } = config.auth;
     own.authorization = `Basic ${Buffer.from(`${username ?? ''}:${password ?? ''}`).toString('base64')}`;

@@ -5,9 +5,10 @@ import type { BalancedRequest } from '../../services/balanced-request.js';
 import { urlOf, type Address } from '../../services/instance.js';
 import type { ClientRequest } from '../../services/transport-options.js';
 import { headersFor } from '../request-headers.js';
+import { isStream } from '../transport/forwarding.js';
 import type { Sending } from '../transport/sending.js';
 import { agentOptionFor, closeIdleSockets, usersAgentFor, type Agents } from './agents.js';
-import { configWith, isStream, type AxiosCall } from './axios-call.js';
+import { configWith, type AxiosCall } from './axios-call.js';
 import { replyOf, type AxiosReply } from './axios-reply.js';
 
 /** One `HttpService` request to a named service, carried by the user's own adapter. */

@@ -3,6 +3,7 @@ import type {
   AxiosAdapter,
   AxiosInstance,
   AxiosRequestConfig,
+  AxiosRequestTransformer,
   AxiosResponse,
   AxiosStatic,
   InternalAxiosRequestConfig,
@@ -11,11 +12,12 @@ import { CommandRegistry } from '../../commands/command-registry.js';
 import type { Scope } from '../../engine/index.js';
 import { ServiceDirectory } from '../../services/service-directory.js';
 import { abortableOf, NEVER_ABORTED } from '../transport/abortable.js';
+import { isJsonText, isStaleType, isStream } from '../transport/forwarding.js';
 import { isIdempotent } from '../transport/methods.js';
 import { Sending } from '../transport/sending.js';
 import { Transports } from '../transport/transports.js';
 import { Agents } from './agents.js';
-import { isStream, ownHeadersOf } from './axios-call.js';
+import { ownHeadersOf } from './axios-call.js';
 import { replyOf } from './axios-reply.js';
 import { HttpServiceHook } from './http-service-hook.js';
 import { sendToService } from './send-to-service.js';
@@ -122,7 +124,21 @@ export class ServiceRouter {
     };
     adapter[UNDERLYING] = underlying;
     const beforeRedirect = this.guardRedirects(given?.beforeRedirect ?? defaults.beforeRedirect);
-    return { ...given, adapter, beforeRedirect };
+    const transforms = given?.transformRequest ?? defaults.transformRequest ?? [];
+    const transformRequest = [this.typeCheckerFor(axios)].concat(transforms);
+    return { ...given, adapter, beforeRedirect, transformRequest };
+  }
+
+  /** Axios encodes a body as its content type says, so a stale type must go before that. */
+  private typeCheckerFor(axios: AxiosStatic): AxiosRequestTransformer {
+    const { directory } = this;
+    return function (data: unknown, headers) {
+      const isStale = isStaleType(headers.get('content-type'), data ?? undefined);
+      if (!isStale || !directory.find(urlOf(axios, this)?.hostname ?? '')) return data;
+      if (isJsonText(data)) headers.set('content-type', 'application/json');
+      else headers.delete('content-type');
+      return data;
+    };
   }
 
   /** Axios follows redirects below the adapter, where a service's name would go to DNS. */

@@ -1,10 +1,9 @@
 import type { RequestHeaders } from '../request-headers.js';
-import { isForwardable } from '../transport/forwarding.js';
+import { boundaryOf, isForwardable, isStaleType, isStream } from '../transport/forwarding.js';
 import { encodePairs, entriesOf, itemsOf, textOf } from './encode-values.js';
 import type { Parameter, Route } from './route.js';
 
 const NO_VALUES: ReadonlyMap<string, unknown> = new Map();
-const BOUNDARY = /^multipart\/.*?;\s*boundary="?([^";]+)/i;
 
 /** The arguments of one kind, by name. A later parameter outranks an earlier one. */
 function gather(
@@ -43,15 +42,10 @@ export function bodyOf({ body }: Route, args: unknown[]): unknown {
     : Object.fromEntries(gather(body, args, '@Body()'));
 }
 
-/** A multipart type names a boundary, so it fits only the very body that it came with. */
-function isStaleType(type: unknown, body: unknown): boolean {
-  const boundary = BOUNDARY.exec(String(type))?.[1];
-  if (boundary === undefined) return false;
-  if (typeof body === 'string') return !body.includes(`--${boundary}`);
-  if (body instanceof Uint8Array)
-    return !Buffer.from(body.buffer, body.byteOffset, body.length).includes(`--${boundary}`);
-  const request = body as { headers?: RequestHeaders } | undefined;
-  return request?.headers?.['content-type'] !== type;
+/** A stream cannot be searched for a boundary, so only the inbound request itself keeps one. */
+function fitsBody(type: unknown, body: unknown): boolean {
+  if (boundaryOf(type) === undefined || !isStream(body)) return !isStaleType(type, body);
+  return (body as { headers?: RequestHeaders }).headers?.['content-type'] === type;
 }
 
 function addHeader(headers: RequestHeaders, name: string, value: unknown): void {
@@ -77,7 +71,7 @@ export function addHeaderArguments(
     }
     for (const [given, value] of entriesOf(args[index], 'the argument of @Headers()')) {
       const header = given.toLowerCase();
-      if (isForwardable(header) && !(header === 'content-type' && isStaleType(value, body)))
+      if (isForwardable(header) && (header !== 'content-type' || fitsBody(value, body)))
         addHeader(headers, header, value);
     }
   }

@@ -3,6 +3,7 @@ import type { ReadableStream } from 'node:stream/web';
 import { isAnyArrayBuffer } from 'node:util/types';
 import type { ClientRequest } from '../../services/transport-options.js';
 import type { RequestHeaders } from '../request-headers.js';
+import { isStaleType, isStream } from '../transport/forwarding.js';
 import { encodePairs, entriesOf, itemsOf, textOf } from './encode-values.js';
 import { kindOf, stringifyJson } from './json.js';
 import { unsendable } from './unsendable.js';
@@ -90,6 +91,13 @@ function encodeFields(body: unknown, headers: RequestHeaders): Payload | Promise
   return type.startsWith(MULTIPART) ? encodeMultipart(body, headers) : stringifyJson(body);
 }
 
+/** Whether the content type in a client's or a service's `headers` is not for this body. */
+export function isForOtherBodies(type: unknown, body: unknown): boolean {
+  if (type === undefined) return false;
+  const hasOwnType = body instanceof Blob && body.type !== '';
+  return (hasOwnType && type === 'application/json') || isStaleType(type, body);
+}
+
 /** Encodes a request's body, and sets its content type unless the caller has. */
 export function encodeBody(body: unknown, headers: RequestHeaders): Payload | Promise<Payload> {
   const typed = <T>(type: string, payload: T): T => {
@@ -103,9 +111,14 @@ export function encodeBody(body: unknown, headers: RequestHeaders): Payload | Pr
   if (isAnyArrayBuffer(body)) return typed(BYTES, new Uint8Array(body));
   if (ArrayBuffer.isView(body))
     return typed(BYTES, new Uint8Array(body.buffer, body.byteOffset, body.byteLength));
-  if (body instanceof URLSearchParams) return typed(FORM, body.toString());
+  if (body instanceof URLSearchParams) {
+    // No other type can describe it, but this one may name a charset.
+    if (!String(headers['content-type']).toLowerCase().startsWith(FORM))
+      headers['content-type'] = FORM;
+    return body.toString();
+  }
   if (body instanceof Blob)
     return body.arrayBuffer().then((bytes) => typed(body.type || BYTES, new Uint8Array(bytes)));
-  if (body instanceof Stream || Symbol.asyncIterator in body) return encodeStream(body, headers);
+  if (isStream(body)) return encodeStream(body, headers);
   return kindOf(body) === 'FormData' ? encodeMultipart(body, headers) : encodeFields(body, headers);
 }

@@ -1,3 +1,4 @@
+import { hasOnlyPrivateState } from './private-state.js';
 import { unsendable } from './unsendable.js';
 
 type Refuse = (why: string) => Error;
@@ -37,9 +38,9 @@ export function entriesOf(values: unknown, what: string): [string, unknown][] {
   if (typeof values !== 'object' || Array.isArray(values) || values instanceof Set)
     throw unsendable(`${what} must be an object of named values`);
   if (values instanceof Promise) throw unsendable(`${what} is a Promise; await it first`);
-  return Symbol.iterator in values
-    ? [...(values as Iterable<[string, unknown]>)]
-    : Object.entries(values);
+  if (Symbol.iterator in values) return [...(values as Iterable<[string, unknown]>)];
+  if (hasOnlyPrivateState(values)) throw unsendable(`${what} has only private fields`);
+  return Object.entries(values);
 }
 
 /** A query or a URL-encoded form. */

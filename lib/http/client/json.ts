@@ -1,5 +1,6 @@
 import { isInteger, parse, stringify } from 'lossless-json';
 import { Stream } from 'node:stream';
+import { hasOnlyPrivateState } from './private-state.js';
 import { unsendable } from './unsendable.js';
 
 const KEEP_DIGITS: Parameters<typeof parse>[2] = {
@@ -47,7 +48,10 @@ function isPlainData(value: unknown): boolean {
   if (value instanceof Date) return !Number.isNaN(value.getTime());
   const fields = value as Record<string, unknown>;
   if (fields.toJSON !== undefined) return false;
-  if (value.constructor !== Object && (value instanceof Stream || kindOf(value) !== 'Object'))
+  if (
+    value.constructor !== Object &&
+    (value instanceof Stream || kindOf(value) !== 'Object' || hasOnlyPrivateState(value))
+  )
     return false;
   for (const key in fields) if (!isPlainData(fields[key])) return false;
   return true;
@@ -75,6 +79,8 @@ function withJsonForm(_key: string, given: unknown): unknown {
   }
   if (kind !== 'Object' && Object.keys(value).length === 0)
     throw new NotJson(`an object of the kind ${kind}`);
+  if (hasOnlyPrivateState(value))
+    throw new NotJson('an object with only private fields and no toJSON');
   return value;
 }
 

@@ -1,11 +1,40 @@
 import { HttpStatus } from '@nestjs/common';
 import type { IncomingHttpHeaders } from 'node:http';
+import { isDeepStrictEqual } from 'node:util';
 import { scopes } from '../../engine/index.js';
 import { RemoteCallError, type ResilienceErrorBody, type UpstreamReply } from '../../errors.js';
-import { JSON_TYPE } from './decode-reply.js';
+import type { ClientResponse } from '../../services/transport-options.js';
+import { decodeBody, JSON_TYPE } from './decode-reply.js';
 
 /** These complete a status. Any other header, such as a cookie, is for us and not for our caller. */
 const RELAYED_HEADERS = ['allow', 'content-range', 'etag', 'retry-after', 'www-authenticate'];
+
+/** The bytes of replies, by their parsed body or else their headers. Parsing may change a number. */
+const received = new WeakMap<object, Buffer>();
+
+function keyOf({ body, headers }: Omit<UpstreamReply, 'status'>): object {
+  return typeof body === 'object' && body !== null ? body : headers!;
+}
+
+/** Decodes a reply that may be passed on, and remembers it as it came. */
+export function decodeAndKeep(bytes: Buffer, headers: ClientResponse['headers']): unknown {
+  const body = decodeBody(bytes, headers);
+  if (!(body instanceof Uint8Array)) received.set(keyOf({ body, headers }), bytes);
+  return body;
+}
+
+/** Absent if the user's code has changed the body, as it may to take out a secret. */
+function bytesAsReceived(upstream: UpstreamReply): Buffer | undefined {
+  const { body, headers = {} } = upstream;
+  if (body instanceof Uint8Array) return Buffer.from(body.buffer, body.byteOffset, body.length);
+  const bytes = received.get(keyOf(upstream));
+  try {
+    return bytes && isDeepStrictEqual(decodeBody(bytes, headers), body) ? bytes : undefined;
+  } catch {
+    // Its content type was changed.
+    return undefined;
+  }
+}
 
 /** An HTTP reply, ready to be sent. */
 export interface RelayedReply {
@@ -35,8 +64,8 @@ export class PassedThroughError extends RemoteCallError {
     if (body === undefined) return { status, headers, body: '' };
 
     const type = String(given['content-type'] ?? 'application/octet-stream');
-    if (body instanceof Uint8Array)
-      return { status, headers: { ...headers, 'content-type': type }, body };
+    const bytes = bytesAsReceived(this.upstream);
+    if (bytes) return { status, headers: { ...headers, 'content-type': type }, body: bytes };
     const isJson = JSON_TYPE.test(type);
     const isText = !isJson && typeof body === 'string';
     const essence = isJson || isText ? type.split(';')[0] : 'application/json';

@@ -5,8 +5,8 @@ import type { Reading, Transport } from '../transport/transport.js';
 import { addHeaderArguments, bodyOf, pathOf } from './build-request.js';
 import type { ErrorMapper } from './client-options.js';
 import { ACCEPT, decodeBody } from './decode-reply.js';
-import { encodeBody } from './encode-body.js';
-import { passThrough } from './passed-through.js';
+import { encodeBody, isForOtherBodies } from './encode-body.js';
+import { decodeAndKeep, passThrough } from './passed-through.js';
 import { applySchema } from './reply-schema.js';
 import type { ReplyShape } from './reply.decorators.js';
 import type { Route } from './route.js';
@@ -27,7 +27,11 @@ export class RemoteMethod {
     private readonly route: Route,
     private readonly shape: ReplyShape,
   ) {
-    this.reading = { streamed: shape.isStreamed, decode: decodeBody };
+    this.reading = {
+      streamed: shape.isStreamed,
+      decode: (bytes, headers, status) =>
+        (endpoint.passThrough.includes(status) ? decodeAndKeep : decodeBody)(bytes, headers),
+    };
   }
 
   async invoke(args: unknown[], attempt: Attempt): Promise<unknown> {
@@ -40,6 +44,7 @@ export class RemoteMethod {
       // An `await` costs a turn, so only a promise gets one.
       const common = transport.headers();
       const headers = common instanceof Promise ? await common : common;
+      if (isForOtherBodies(headers['content-type'], given)) delete headers['content-type'];
       setHeaders(headers, route.fixedHeaders);
       addHeaderArguments(headers, route, args, given);
       headers.accept ??= ACCEPT;

@@ -1,12 +1,17 @@
 import { Readable } from 'node:stream';
 import type { ClientRequest } from '../../services/transport-options.js';
-import type { RequestHeaders } from '../request-headers.js';
+import { setHeader, type RequestHeaders } from '../request-headers.js';
 import { ofAnyUndici } from '../transport/any-undici.js';
 import type { AnyDispatcher } from '../transport/exchange.js';
-import { isForwardable } from '../transport/forwarding.js';
+import {
+  dropStaleHeaders,
+  isForwardable,
+  isJsonText,
+  isStaleType,
+} from '../transport/forwarding.js';
 
-/** They describe the body, which a `fetch` passes on as it is. */
-const KEPT = ['accept-encoding', 'content-encoding', 'content-length'];
+/** Whether these go on depends on the body, which a `fetch` passes on as it is. */
+const KEPT = ['accept-encoding', 'content-encoding', 'content-length', 'host'];
 
 /** The arguments of one `fetch`, checked and ready to be sent any number of times. */
 export interface FetchRequest extends Omit<ClientRequest, 'path'> {
@@ -26,12 +31,19 @@ export async function readRequest(
   const url = new URL(standard.url);
   if (!/^https?:$/.test(url.protocol)) return standard;
   if (url.hash !== '') url.hash = '';
+  const headers = headersOf(standard);
+  let body = standard.body === null ? undefined : await bodyOf(standard, init?.body);
+  if (isStaleType(headers['content-type'], init?.body ?? body))
+    body = await relabel(headers, init?.body, body);
+  dropStaleHeaders(headers, body);
+  // As in the standard, a caller cannot set it.
+  if (headers.host !== undefined) delete headers.host;
   return {
     url,
     method: standard.method,
     redirect: standard.redirect,
-    headers: headersOf(standard),
-    body: standard.body === null ? undefined : await bodyOf(standard, init?.body),
+    headers,
+    body,
     dispatcher: init?.dispatcher && ofAnyUndici(init.dispatcher as unknown as AnyDispatcher),
     aborter:
       init?.signal === undefined && input instanceof Request ? input : { signal: init?.signal },
@@ -53,6 +65,27 @@ async function bodyOf(
   if (typeof given === 'string' || given instanceof Readable) return given;
   const copy = unlessStreamed(request);
   return copy ? new Uint8Array(await copy.arrayBuffer()) : Readable.fromWeb(request.body!);
+}
+
+/** Gives the body its own type in place of a stale one. A form is encoded again, to learn its boundary. */
+async function relabel(
+  headers: RequestHeaders,
+  given: RequestInit['body'],
+  body: ClientRequest['body'],
+): Promise<ClientRequest['body']> {
+  delete headers['content-type'];
+  if (body === undefined || body instanceof Readable) return body;
+  const encoded = new Response(given ?? body);
+  const type = encoded.headers.get('content-type');
+  const bytes = Buffer.from(await encoded.arrayBuffer());
+  // With `fetch`, JSON is written by the caller.
+  const mayBeJson = typeof given === 'string' || type === null;
+  setHeader(
+    headers,
+    'content-type',
+    mayBeJson && isJsonText(bytes.toString()) ? 'application/json' : type,
+  );
+  return typeof body === 'string' ? body : bytes;
 }
 
 /** A `Request` does not say what its body was made of, but the standard bars streams from `no-cors`. */

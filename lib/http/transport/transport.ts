@@ -11,7 +11,7 @@ export interface Reading {
    * Turns a reply that was read whole and decompressed into its body. If it throws, a 2xx fails
    * with the error's message as its reason, and any other status keeps its bytes.
    */
-  decode(bytes: Buffer, headers: ClientResponse['headers']): unknown;
+  decode(bytes: Buffer, headers: ClientResponse['headers'], status: number): unknown;
 }
 
 /** For callers that decode by themselves. */

@@ -79,7 +79,8 @@ export class WireRequest implements BalancedRequest<Exchange> {
     try {
       if (headers['content-encoding'] === undefined) body = exchange.stream ?? exchange.bytes;
       else body = await this.decompress(exchange);
-      if (exchange.stream === undefined) body = this.reading.decode(body as Buffer, headers);
+      if (exchange.stream === undefined)
+        body = this.reading.decode(body as Buffer, headers, status);
     } catch (error) {
       if (sending.abortable.aborted) throw sending.abortable.reason;
       if (status < 300) throw sending.failure((error as Error).message);
