@@ -55,3 +55,16 @@ export function transientInstances(modules: ModulesContainer): unknown[] {
     .flatMap((wrapper) => wrapper.getStaticTransientInstances())
     .map((host) => host?.instance as unknown);
 }
+
+/** What Nest holds in place of an instance for a scoped class. No constructor has run on it. */
+export function placeholders(modules: ModulesContainer): Set<unknown> {
+  const wrappers = [...modules.values()].flatMap(({ providers, controllers, injectables }) => [
+    ...providers.values(),
+    ...controllers.values(),
+    ...injectables.values(),
+  ]);
+  const scoped = wrappers.filter(
+    (wrapper) => wrapper.isTransient || !wrapper.isDependencyTreeStatic(),
+  );
+  return new Set(scoped.map((wrapper) => wrapper.instance as unknown));
+}

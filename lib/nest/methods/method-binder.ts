@@ -2,7 +2,11 @@ import { Injectable, type Type } from '@nestjs/common';
 import { LazyModuleLoader, ModulesContainer } from '@nestjs/core';
 import { CommandRegistry } from '../../commands/command-registry.js';
 import type { ManagedCommand } from '../../commands/managed-command.js';
-import { transientInstances, watchProvidedInstances } from '../../internals/provided-instances.js';
+import {
+  placeholders,
+  transientInstances,
+  watchProvidedInstances,
+} from '../../internals/provided-instances.js';
 import { commandSchema } from '../../options/command-schema.js';
 import { Mistakes } from '../../options/mistakes.js';
 import { ModuleSettings } from '../../options/module-settings.js';
@@ -62,13 +66,11 @@ export class MethodBinder {
     this.runtime.finishBoot();
     const classes = this.classes.scan();
     const made = new Set([...(this.madeAtBoot ?? []), ...transientInstances(this.modules)]);
+    const unmade = placeholders(this.modules);
     this.bindAtBoot([...classes.keys()]);
     for (const [type, instances] of classes) {
       const chains = this.chainsByClass.get(type);
-      // For a scoped provider, Nest holds only an empty placeholder.
-      const real = instances.find(
-        (instance) => made.has(instance) || Reflect.ownKeys(instance).length > 0,
-      );
+      const real = instances.find((instance) => made.has(instance) || !unmade.has(instance));
       if (real !== undefined) chains?.checkNames(real, this.mistakes);
       else if (chains !== undefined) this.unchecked.add(type);
       for (const instance of instances) this.adopt(instance);
