@@ -53,7 +53,8 @@ async function withWebpack(folder, minimize) {
 }
 
 const bundlers = {
-  esbuild: (folder) => withEsbuild(folder, { keepNames: true }),
+  esbuild: (folder) => withEsbuild(folder),
+  'esbuild-keep-names': (folder) => withEsbuild(folder, { minify: true, keepNames: true }),
   'esbuild-minified': (folder) => withEsbuild(folder, { minify: true }),
   webpack: (folder) => withWebpack(folder, false),
   'webpack-minified': (folder) => withWebpack(folder, true),

@@ -54,7 +54,7 @@ alone() {
   programs='main needs-terminus'
   cp "$here"/alone/* src
   cp "$here/root-only.cjs" .
-  awk '/^```/ && inside { exit } inside { print } /^```ts/ { inside = 1 }' "${README:-$project/README.md}" >src/readme.ts
+  awk '/^```/ && inside { exit } inside { print } /^```ts/ { inside = 1 }' "$project/README.md" >src/readme.ts
   # Jest does not take ./x.js for ./x.ts.
   [[ $app == nest12 ]] || sed -i -E "s/(from '\.\/.*)\.js'/\1'/" src/*.ts
   npm run --silent build
@@ -77,7 +77,7 @@ with_peers() {
   npm run --silent build
   check_declarations
   for major in 20 22 24; do on_node "$major" check dist; done
-  bundle esbuild esbuild-minified webpack
+  bundle esbuild-keep-names esbuild-minified webpack
 }
 
 nest11() {
@@ -90,16 +90,16 @@ nest11() {
   step "$app: nest build --webpack"
   npx nest build --webpack
   programs=main check dist
-
-  step "$app: installed from git"
-  rm -r node_modules/nestjs-breakwater
-  npm install "nestjs-breakwater@git+file://$project#$(git -C "$project" rev-parse HEAD)"
-  programs=main check dist
 }
 
 nest12_cjs() {
   generate 12 --no-observe --skip-skills --type cjs
   alone 24
+
+  step "$app: installed from git"
+  rm -r node_modules/nestjs-breakwater
+  npm install "nestjs-breakwater@git+file://$project#$(git -C "$project" rev-parse HEAD)"
+  programs=main check dist
 }
 
 nest12() {
