@@ -93,15 +93,19 @@ export class ManagedCommand implements CommandHandle {
     if (!Object.hasOwn(live, option)) {
       throw new ResilienceConfigError([`${where}: ${option} has not been changed`]);
     }
-    const undoes = pathsToUndo(live, option);
-    const rest = without(live, undoes);
+    const paths = pathsToUndo(live, option);
+    const rest = without(live, paths);
     this.refuseMistakes(where, rest);
-    // A 0.1 replica knows nothing of `undoes`, so it is given the value to go back to.
+    const receipt = this.submit({ kind: 'undo', paths }, undefined);
+    // A 0.1 replica cannot read that, so it is given the value to go back to.
     const restored = this.optionsWith(rest);
     const path = decidingPath(restored, option);
     const { success, output } = v.safeParse(policySchema, nested(path, restored[path]));
-    const options = success && typeof restored[path] !== 'function' ? output : {};
-    return this.submit({ kind: 'configure', options, undoes }, undefined);
+    const isStorable = ![restored[path]].flat().some((item) => typeof item === 'function');
+    if (success && isStorable) {
+      this.relay?.({ kind: 'configure', options: output, standIn: true }, undefined);
+    }
+    return receipt;
   }
 
   /** The effective options by path, if these were the only overrides in the group. */

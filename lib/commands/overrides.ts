@@ -11,9 +11,10 @@ export type Action =
   | {
       readonly kind: 'configure';
       readonly options: Layer;
-      /** It takes back earlier changes to these paths, and `options` is only for release 0.1. */
-      readonly undoes?: string[];
+      /** It only restores a value on replicas of release 0.1, which cannot read an `undo`. */
+      readonly standIn?: boolean;
     }
+  | { readonly kind: 'undo'; readonly paths: string[] }
   | { readonly kind: 'clear' }
   | { readonly kind: 'reset' };
 
@@ -33,10 +34,11 @@ export interface Patch {
 /**
  * Leaves out the changes that can never matter again. A `clear` and the last `force` stay even when
  * they hold nothing, since they outrank older changes that may still arrive from another replica.
+ * An `undo` displaces only older undos: release 0.1 cannot read one, and must agree on the rest.
  * @param changes One command's, oldest first.
  */
 export function standing<C extends Change>(changes: readonly C[], now: number): C[] {
-  const coveredUntil = new Map<string, number>();
+  const covered = { configure: new Map<string, number>(), undo: new Map<string, number>() };
   const seen = new Set<Change['kind']>();
   const matters = (change: Change): boolean => {
     const until = change.until ?? Infinity;
@@ -45,10 +47,10 @@ export function standing<C extends Change>(changes: readonly C[], now: number): 
     seen.add(change.kind);
     if (change.kind === 'reset') return isNewestOfKind && until > now;
     if (isCleared) return false;
-    if (change.kind !== 'configure') return isNewestOfKind;
-    const showing = (change.undoes ?? Object.keys(flatten(change.options))).filter(
-      (path) => until > (coveredUntil.get(path) ?? now),
-    );
+    if (change.kind === 'force' || change.kind === 'clear') return isNewestOfKind;
+    const coveredUntil = covered[change.kind];
+    const paths = change.kind === 'undo' ? change.paths : Object.keys(flatten(change.options));
+    const showing = paths.filter((path) => until > (coveredUntil.get(path) ?? now));
     for (const path of showing) coveredUntil.set(path, until);
     return showing.length > 0;
   };
@@ -59,10 +61,14 @@ export function standing<C extends Change>(changes: readonly C[], now: number): 
 function patchesIn(changes: readonly Change[]): Patch[] {
   let patches: Patch[] = [];
   for (const change of changes) {
-    if (change.kind !== 'configure') continue;
-    const { at, until, options, undoes } = change;
-    if (undoes === undefined) patches.push({ at, until, options: flatten(options) });
-    else patches = patches.map((patch) => ({ ...patch, options: without(patch.options, undoes) }));
+    if (change.kind === 'undo') {
+      patches = patches.map((patch) => ({
+        ...patch,
+        options: without(patch.options, change.paths),
+      }));
+    } else if (change.kind === 'configure' && !change.standIn) {
+      patches.push({ at: change.at, until: change.until, options: flatten(change.options) });
+    }
   }
   return patches;
 }

@@ -3,6 +3,8 @@ import * as v from 'valibot';
 import { forcedState, policySchema } from '../options/command-schema.js';
 
 export const VERSION = 1;
+/** Release 0.1 has no undo. The version tells it to leave the entry alone, as a newer release's. */
+export const UNDO_VERSION = 2;
 
 const KEY_NAMES = ['overrides', 'circuits', 'counts', 'trials', 'snapshots', 'watched'];
 
@@ -15,19 +17,32 @@ const wholeNumber = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 /** `at` is in milliseconds since 1970 on Redis's clock, as every stored time is. */
 const envelope = { v: v.literal(VERSION), at: wholeNumber };
 
-export const changeSchema = v.intersect([
-  v.object({ ...envelope, key: v.string(), by: v.string(), until: v.optional(wholeNumber) }),
+const change = { ...envelope, key: v.string(), by: v.string(), until: v.optional(wholeNumber) };
+
+const firstChanges = v.intersect([
+  v.object(change),
   v.variant('kind', [
     v.object({ kind: v.literal('force'), state: v.optional(forcedState) }),
     v.object({
       kind: v.literal('configure'),
       options: policySchema,
-      undoes: v.optional(v.array(v.string())),
+      standIn: v.optional(v.boolean()),
     }),
     v.object({ kind: v.literal('clear') }),
     v.object({ kind: v.literal('reset') }),
   ]),
 ]);
+
+const undo = v.object({
+  ...change,
+  v: v.literal(UNDO_VERSION),
+  kind: v.literal('undo'),
+  paths: v.array(v.string()),
+});
+
+export const changeSchema = v.lazy((entry) =>
+  (entry as { kind?: unknown } | null)?.kind === 'undo' ? undo : firstChanges,
+);
 
 export const circuitSchema = v.object({
   ...envelope,

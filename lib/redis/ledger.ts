@@ -1,5 +1,5 @@
 import { standing } from '../commands/overrides.js';
-import type { StoredChange } from './format.js';
+import { VERSION, type StoredChange } from './format.js';
 
 export type Entry = StoredChange & { readonly id: string };
 
@@ -47,8 +47,8 @@ export class Ledger {
    * in its place, the same on every replica, which goes on outranking older forces.
    */
   end(entry: Entry): void {
-    const { v, id, key, at, by } = entry;
-    const release: Entry = { v, id: id + ENDED, key, at, by, kind: 'force' };
+    const { id, key, at, by } = entry;
+    const release: Entry = { v: VERSION, id: id + ENDED, key, at, by, kind: 'force' };
     const successors = entry.kind === 'force' ? [release] : [];
     this.byKey.set(
       key,

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { Receipt } from '../commands/command-handle.js';
 import type { CommandRegistry } from '../commands/command-registry.js';
 import type { ManagedCommand } from '../commands/managed-command.js';
@@ -6,7 +7,7 @@ import { flatten } from '../options/flat-options.js';
 import { Mistakes } from '../options/mistakes.js';
 import { Deliveries } from './deliveries.js';
 import type { Exchange, OverridesRequest, Revised, Topic } from './exchange.js';
-import { changeSchema, readEntry, VERSION } from './format.js';
+import { changeSchema, readEntry, UNDO_VERSION, VERSION } from './format.js';
 import { Ledger, marksEnd, type Entry } from './ledger.js';
 import type { Replica } from './replica.js';
 
@@ -15,8 +16,7 @@ const RESET_LASTS = 5000;
 
 function describe(entry: Entry): string {
   if (entry.kind === 'force') return `${entry.key}.force(${entry.state ?? 'undefined'})`;
-  if (entry.kind === 'configure' && entry.undoes)
-    return `${entry.key}.undo(${entry.undoes.at(-1)})`;
+  if (entry.kind === 'undo') return `${entry.key}.undo(${entry.paths.at(-1)})`;
   if (entry.kind === 'configure') return `${entry.key}.configure(${JSON.stringify(entry.options)})`;
   return `${entry.key}.${entry.kind === 'clear' ? 'clearOverrides' : 'reset'}()`;
 }
@@ -45,6 +45,11 @@ export class SharedOverrides implements Topic<OverridesRequest, Revised> {
   private stored = new Set<string>();
   /** Only these may be deleted: the rest may mean something to a newer release. */
   private readable: readonly Entry[] = [];
+  /**
+   * Changed options are deleted only once. If they come back, another release cannot read the
+   * options that replaced them, and deleting them again would go on for as long as both run.
+   */
+  private readonly deleted = new LRUCache<string, true>({ max: 1000 });
   /** What Redis lacks, and what it holds in vain. Worked out only after a change. */
   private difference: Pick<OverridesRequest, 'put' | 'drop'> | undefined = undefined;
   /** By id, when changes end on this process's clock, which is never set back as Redis's may be. */
@@ -94,10 +99,9 @@ export class SharedOverrides implements Topic<OverridesRequest, Revised> {
     const now = redisTime.fromLocal(clock.now());
     const lifetime = action.kind === 'reset' ? RESET_LASTS : lasts;
     const entry: Entry = {
-      v: VERSION,
+      ...(action.kind === 'undo' ? { v: UNDO_VERSION, ...action } : { v: VERSION, ...action }),
       id: `${id}-${++this.changesMade}`,
       key: command.key,
-      ...action,
       // It outranks all that its author could see, even if Redis's clock has been set back.
       at: Math.max(now, this.ledger.latest + 1),
       until: lifetime && now + Math.ceil(lifetime),
@@ -124,6 +128,9 @@ export class SharedOverrides implements Topic<OverridesRequest, Revised> {
     );
     const news = added.filter((entry) => ledger.of(entry.key).includes(entry));
     this.stored = new Set(Object.keys(entries));
+    for (const { id, kind } of this.readable) {
+      if (kind === 'configure' && !this.stored.has(id)) this.deleted.set(id, true);
+    }
     this.readable = read;
     const known = new Set([...read, ...ledger.all()].map(({ id }) => id));
     for (const id of this.ends.keys()) if (!known.has(id)) this.ends.delete(id);
@@ -176,7 +183,7 @@ export class SharedOverrides implements Topic<OverridesRequest, Revised> {
     const missing = entries.filter(({ id }) => !this.stored.has(id));
     return {
       put: Object.fromEntries(missing.map(({ id, ...change }) => [id, JSON.stringify(change)])),
-      drop: this.readable.map(({ id }) => id).filter((id) => !ids.has(id)),
+      drop: this.readable.map(({ id }) => id).filter((id) => !ids.has(id) && !this.deleted.has(id)),
     };
   }
 
@@ -191,9 +198,9 @@ export class SharedOverrides implements Topic<OverridesRequest, Revised> {
 
   private announce(entry: Entry, isFirst: boolean, now: number): void {
     const left = (entry.until ?? Infinity) - now;
-    const holds =
-      entry.kind === 'configure' ? !entry.undoes : entry.kind === 'force' && entry.state;
-    if (left <= 0 || marksEnd(entry) || (isFirst && !holds)) return;
+    const holds = entry.kind === 'configure' || (entry.kind === 'force' && entry.state);
+    const isStandIn = entry.kind === 'configure' && entry.standIn;
+    if (left <= 0 || marksEnd(entry) || isStandIn || (isFirst && !holds)) return;
     const lifetime = holds && left < Infinity ? `, for ${Math.ceil(left / 1000)} s more` : '';
     const line = `${describe(entry)} from ${entry.by}${lifetime}`;
     if (isFirst) this.replica.say('warn', `an override is in force: ${line}`);

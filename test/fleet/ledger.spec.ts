@@ -10,9 +10,8 @@ const action = fc.oneof(
     options: fc.record({ timeout: small, maxConcurrentFallbacks: small }, { requiredKeys: [] }),
   }),
   fc.record({
-    kind: fc.constant('configure'),
-    options: fc.constant({}),
-    undoes: fc.subarray(['timeout', 'maxConcurrentFallbacks']),
+    kind: fc.constant('undo'),
+    paths: fc.subarray(['timeout', 'maxConcurrentFallbacks']),
   }),
   fc.constant({ kind: 'clear' }),
 );
@@ -20,7 +19,7 @@ const history = fc
   .array(fc.tuple(action, fc.option(small, { nil: undefined })), { maxLength: 12 })
   .map((steps) =>
     steps.map(([done, end], at) => {
-      const until = done.kind === 'clear' || 'undoes' in done ? undefined : end;
+      const until = done.kind === 'clear' || done.kind === 'undo' ? undefined : end;
       return { v: 1, id: `${at}`, key: 'k', by: '', at, until, ...done } as Entry;
     }),
   );
@@ -33,7 +32,7 @@ function effectAt(now: number, entries: readonly Entry[]) {
     if (entry.kind === 'clear') effect = {};
     if (entry.kind === 'force') effect.forced = isLive ? entry.state : undefined;
     if (entry.kind === 'configure' && isLive) Object.assign(effect, entry.options);
-    if (entry.kind === 'configure') for (const path of entry.undoes ?? []) delete effect[path];
+    if (entry.kind === 'undo') for (const path of entry.paths) delete effect[path];
   }
   return effect;
 }
@@ -51,8 +50,23 @@ it('means the same as the whole history, in whatever order and however often it 
         ledger.dropEnded(now);
         expect(effectAt(now, ledger.of('k'))).toEqual(effectAt(now, entries));
       }
-      // One clear, one force and one change for each of the two options.
-      expect(ledger.all().length).toBeLessThanOrEqual(4);
+      // One clear, one force and one change and one undo for each of the two options.
+      expect(ledger.all().length).toBeLessThanOrEqual(6);
+    }),
+    { seed: 6, numRuns: 500 },
+  );
+});
+
+it('keeps the same changes as release 0.1, which cannot read an undo', () => {
+  const isReadable = ({ kind }: Entry) => kind !== 'undo';
+  const kept = (entries: readonly Entry[]) => {
+    const ledger = new Ledger();
+    for (const entry of entries) ledger.add(entry, 0);
+    return ledger.all().filter(isReadable);
+  };
+  fc.assert(
+    fc.property(history, (entries) => {
+      expect(kept(entries)).toEqual(kept(entries.filter(isReadable)));
     }),
     { seed: 6, numRuns: 500 },
   );

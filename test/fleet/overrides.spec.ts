@@ -34,7 +34,7 @@ describe.skipIf(!redisProgram)('overrides in a fleet', () => {
     expect(a.command.options.timeout).toBe(1000);
   });
 
-  it('undoes one option everywhere, in an entry that gives release 0.1 the original value', async () => {
+  it('undoes one option everywhere, and gives release 0.1 the original value', async () => {
     const redis = await startRedis();
     const [a, b] = await startReplicas(redis, 2);
     a.command.force('open');
@@ -46,9 +46,24 @@ describe.skipIf(!redisProgram)('overrides in a fleet', () => {
     const c = await startReplica(redis, { options: { commands: { [KEY]: { timeout: 70 } } } });
     expect(c.command.options).toMatchObject({ timeout: 70, maxConcurrentFallbacks: 9 });
     await expectSoon(() => a.command).toMatchObject({ forced: 'open', options: { timeout: 1000 } });
-    expect((await redis.admin.hvals(keyOf('overrides'))).join()).toContain(
-      '"kind":"configure","options":{"timeout":1000},"undoes":["timeout"]',
-    );
+    const stored = (await redis.admin.hvals(keyOf('overrides'))).join();
+    expect(stored).toContain('"v":2,"kind":"undo","paths":["timeout"]');
+    expect(stored).toContain('"v":1,"kind":"configure","options":{"timeout":1000},"standIn":true');
+  });
+
+  it('deletes a replaced change only once, since a replica that stores it again needs it', async () => {
+    const redis = await startRedis();
+    const a = await startReplica(redis);
+    await a.command.configure({ timeout: 250, interruptOnTimeout: false }).delivery;
+    const old =
+      '{"v":1,"at":1,"by":"old","key":"stock","kind":"configure","options":{"timeout":5}}';
+    const store = () => redis.admin.hset(keyOf('overrides'), { old, '#revision': Date.now() });
+    const stored = () => redis.admin.hget(keyOf('overrides'), 'old');
+    await store();
+    await expectSoon(stored).toBeNull();
+    await store();
+    await aFewExchanges();
+    expect([await stored(), a.command.options.timeout]).toEqual([old, 250]);
   });
 
   it('has overrides in force by the end of a later boot, and logs them', async () => {
