@@ -12,7 +12,7 @@ import { ResilienceHealthIndicator } from './health/resilience.health.js';
 import { HystrixStreams } from './hystrix/hystrix-streams.js';
 import { streamController } from './hystrix/stream.controller.js';
 import { Families } from './metrics/families.js';
-import { metricsController } from './metrics/metrics.controller.js';
+import { metricsController, promClient } from './metrics/metrics.controller.js';
 import { ResilienceMetrics } from './metrics/resilience-metrics.js';
 import { FleetView } from './snapshot/fleet-view.js';
 import { Snapshots } from './snapshot/snapshots.js';
@@ -30,7 +30,7 @@ export function monitoringParts(options: unknown, mistakes: Mistakes): ModuleMet
     controllers.push(controller);
     providers.push(...needs);
   };
-  if (metrics) mount(metricsController(metrics));
+  if (metrics) mount(metricsController(metrics), promClient);
   if (stream) mount(streamController(stream), HystrixStreams);
   if (dashboard) mount(dashboardController(dashboard), dashboardData(dashboard, admin));
   if (admin) mount(adminController(admin), Admin);

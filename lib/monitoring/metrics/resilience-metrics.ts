@@ -1,8 +1,8 @@
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Snapshot } from '../snapshot/snapshot.js';
-import type { Labels } from './catalogue.js';
-import { Families, type Family } from './families.js';
+import { Families } from './families.js';
+import { RegisteredFamily } from './registered-family.js';
 
 /** A snapshot in this many parts is small enough to render at once. */
 const FEW_PARTS = 5;
@@ -11,45 +11,6 @@ const FEW_PARTS = 5;
 export interface MetricsRegistry {
   registerMetric(metric: object): void;
   removeSingleMetric(name: string): void;
-}
-
-interface Sample {
-  readonly value: number;
-  readonly labels: Labels;
-  readonly metricName: string | undefined;
-}
-
-function samplesIn(family: Family, parts: readonly Snapshot[]): Sample[] {
-  const samples: Sample[] = [];
-  for (const part of parts) {
-    family.read(part, (value, labels, suffix) => {
-      samples.push({ value, labels, metricName: suffix && family.name + suffix });
-    });
-  }
-  return samples;
-}
-
-/** All that a prom-client registry asks of a metric. It renames counters for OpenMetrics. */
-class RegisteredFamily {
-  readonly aggregator = 'sum';
-  readonly type: string;
-  readonly help: string;
-  name: string;
-
-  constructor(
-    family: Family,
-    private readonly samples: () => Promise<Sample[]>,
-  ) {
-    ({ name: this.name, type: this.type, help: this.help } = family);
-  }
-
-  async get(): Promise<object> {
-    const { name, type, help, aggregator } = this;
-    return { name, type, help, aggregator, values: await this.samples() };
-  }
-
-  /** The counts belong to the commands. */
-  reset(): void {}
 }
 
 /** Puts the Prometheus metrics into a prom-client registry. */
@@ -65,7 +26,7 @@ export class ResilienceMetrics implements OnApplicationShutdown {
   register(registry: MetricsRegistry): void {
     if (this.registries.has(registry)) return;
     for (const family of this.families.list()) {
-      registry.registerMetric(new RegisteredFamily(family, () => this.samplesOf(family)));
+      registry.registerMetric(new RegisteredFamily(family, () => this.read()));
     }
     this.registries.add(registry);
   }
@@ -78,11 +39,11 @@ export class ResilienceMetrics implements OnApplicationShutdown {
   }
 
   /** A registry asks for all its metrics in one go, so they share one reading. */
-  private async samplesOf(family: Family): Promise<Sample[]> {
+  private async read(): Promise<Snapshot[]> {
     this.scrape ??= this.families.snapshot().finally(() => (this.scrape = undefined));
     const parts = await this.scrape;
     // The registry renders a family in one block, so each large one gets a turn of its own.
     if (parts.length > FEW_PARTS) await (this.lastTurn = this.lastTurn.then(() => nextTurn()));
-    return samplesIn(family, parts);
+    return parts;
   }
 }
