@@ -92,13 +92,35 @@ describe.skipIf(!executablePath)('what the dashboard says', { timeout: 90_000 },
     expect(resilience.command('mended').stats().causes).toMatchObject({ 404: 1 });
     const page = await open(`${url}/resilience`);
     for (const key of ['mended', 'released']) {
-      await expectText(rowOf(page, key), 'no errors since it closed Recovering');
+      await expectText(rowOf(page, key), 'the errors have stopped Recovering');
     }
     await expectText(section(page, 'Summary'), 'All circuits are closed');
 
     await clock.advance('1s');
     await fail(resilience, { key: 'mended' });
     await expectText(rowOf(page, 'mended'), '21 failed · UpstreamDown Failing');
+  });
+
+  it('is recovering once calls succeed after errors that opened no circuit, but not on silence', async () => {
+    const { url, resilience, clock } = await start();
+    const notFound = Object.assign(new Error(), { isAxiosError: true, response: { status: 404 } });
+    const limited = { key: 'limited', rateLimit: { limit: 5, per: '1s', maxWait: 0 } };
+    await trip(resilience, { key: 'relapsed' });
+    resilience.command('relapsed').reset();
+    await clock.advance('1s');
+    for (const key of ['mended', 'silent', 'relapsed']) await fail(resilience, { key }, 5);
+    await resilience.run({ key: 'relapsed' }, () => Promise.reject(notFound)).catch(() => {});
+    for (let call = 0; call < 9; call++) await resilience.run(limited, () => 1).catch(() => {});
+    await clock.advance('2s');
+    const page = await open(`${url}/resilience`);
+    await expectText(rowOf(page, 'limited'), /4 rejected.* Failing/);
+
+    for (let call = 0; call < 5; call++) {
+      for (const options of [{ key: 'mended' }, limited]) await resilience.run(options, () => 1);
+    }
+    await clock.advance('1s');
+    for (const key of ['mended', 'limited']) await expectText(rowOf(page, key), 'Recovering');
+    for (const key of ['silent', 'relapsed']) await expectText(rowOf(page, key), 'Failing');
   });
 
   it('puts a live outage ahead of a circuit that rests half-open', async () => {

@@ -8,22 +8,23 @@ import type { ReplicaSnapshot } from '../snapshot/fleet-view.js';
 import type { Merged } from '../snapshot/merge.js';
 import type { CommandSnapshot } from '../snapshot/snapshot.js';
 import { sum } from '../sum.js';
-import { lastFault } from './last-error.js';
 import { outcomeRates } from './outcome-rates.js';
 import type { CommandDetail, CommandRow, OptionRow, ReplicaRow } from './view.js';
 
 const SHOWN_CHANGES = 12;
+/** Any less after a fault may be only a gap between errors. */
+const MENDED = { age: 2000, successes: 5 };
 
 function notClosed(commands: readonly CommandSnapshot[]): number {
   return commands.filter(({ state }) => state !== 'closed').length;
 }
 
-function hasRecovered(command: CommandSnapshot): boolean {
-  const { recent, changes, window } = command;
-  if (recent.rejected) return false;
-  if (!recent.failure && !recent.timeout) return true;
-  const closed = changes.find(({ to }) => to === 'closed');
-  return closed !== undefined && closed.age <= (lastFault(command)?.age ?? window);
+function hasRecovered({ recent, changes, sinceFault, lastError }: CommandSnapshot): boolean {
+  if (!recent.failure && !recent.timeout && !recent.rejected) return true;
+  // A replica of release 0.1 tells only of its last error.
+  const { age, successes } = sinceFault ?? { age: lastError?.age ?? 0, successes: 0 };
+  const hasClosedSince = changes.some((change) => change.to === 'closed' && change.age <= age);
+  return hasClosedSince || (age >= MENDED.age && successes >= MENDED.successes);
 }
 
 export function commandRow({ whole, parts }: Merged<CommandSnapshot>): CommandRow {
@@ -32,6 +33,7 @@ export function commandRow({ whole, parts }: Merged<CommandSnapshot>): CommandRo
     totalLatency: _latency,
     totals: _totals,
     causes: _causes,
+    sinceFault: _sinceFault,
     changes,
     ...rest
   } = whole;

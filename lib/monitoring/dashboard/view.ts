@@ -12,12 +12,12 @@ type StateChange = CommandSnapshot['changes'][number];
 /** What the page shows of a command, on one replica or over all of them. */
 export interface CommandRow extends Omit<
   CommandSnapshot,
-  'runningLatency' | 'totalLatency' | 'totals' | 'causes' | 'changes'
+  'runningLatency' | 'totalLatency' | 'totals' | 'causes' | 'sinceFault' | 'changes'
 > {
   readonly latency: Latency;
   /** When it last stopped being closed. */
   readonly opened: StateChange | undefined;
-  /** Its recent errors all came before its circuit last closed. */
+  /** Since its recent errors, its circuit has closed or a run of calls has succeeded. */
   readonly recovered: boolean;
   readonly replicas: { readonly count: number; readonly notClosed: number };
 }

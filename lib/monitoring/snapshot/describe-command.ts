@@ -85,6 +85,9 @@ export function describeCommand(
             cause: stats.lastErrorCause,
             age: Math.round(now - stats.lastErrorAt),
           },
+    sinceFault: Number.isNaN(stats.lastFaultAt)
+      ? undefined
+      : { age: Math.round(now - stats.lastFaultAt), successes: stats.successesSinceFault },
     causes: stats.causes.size > 0 ? Object.fromEntries(stats.causes) : undefined,
     changes: stats.stateChanges
       .map(({ from, to, reason, partitioned, at }) => ({

@@ -79,6 +79,8 @@ const command = v.object({
   cacheSize: v.optional(amount),
   /** A cause is a status, or a code such as `ECONNREFUSED`. */
   lastError: v.optional(v.object({ name: v.string(), cause: v.optional(v.string()), age: amount })),
+  /** The time, and the successes, since a call last failed, timed out or was rejected. */
+  sinceFault: v.optional(v.object({ age: amount, successes: amount })),
   /** Calls that ended in an error since the start, by cause. */
   causes: v.optional(v.record(v.string(), amount)),
   /** Newest first. */

@@ -1,7 +1,6 @@
 import { OUTCOMES, type OutcomeName } from '../../../engine/counters.js';
 import type { Counts } from '../../snapshot/snapshot.js';
 import { sum } from '../../sum.js';
-import { lastFault } from '../last-error.js';
 import type { CommandRow } from '../view.js';
 import { errorText } from './causes.js';
 import { ago, count, counted, remaining } from './format.js';
@@ -63,6 +62,11 @@ export function isUnhealthy(row: CommandRow): boolean {
   return assess(row).rank < Rank.recovering;
 }
 
+/** The last error, unless it was a reply such as 404, which says nothing of a dependency's health. */
+function lastFault({ lastError }: CommandRow): CommandRow['lastError'] {
+  return /^4(?!08|29)\d\d$/.test(lastError?.cause ?? '') ? undefined : lastError;
+}
+
 /** Why a command is unhealthy, in a few phrases. */
 function reasons(row: CommandRow): string[] {
   const { state, forced, opened, replicas, partitions, recent } = row;
@@ -94,7 +98,7 @@ function reasons(row: CommandRow): string[] {
 /** All that there is to say about a command's state. None if it is healthy and left alone. */
 export function notesOn(row: CommandRow): string[] {
   const notes = isUnhealthy(row) ? reasons(row) : [];
-  if (assess(row).rank === Rank.recovering) notes.push('no errors since it closed');
+  if (assess(row).rank === Rank.recovering) notes.push('the errors have stopped');
   if (row.overdue > 0) notes.push(`${count(row.overdue)} overdue`);
   if (row.reconfigured) notes.push(`reconfigured, ${remaining(row.reconfiguredFor)}`);
   return notes;
