@@ -38,7 +38,7 @@ export type FeatureOptions = Pick<ResilienceOptions, 'services' | 'commands' | '
 
 /** These decide what gets registered, so with `forRootAsync` they stand beside the factory. */
 export interface RegistrationOptions {
-  /** Registers the global `ResilienceInterceptor`. Default: true. */
+  /** Registers `ResilienceInterceptor`, and with it the request scope, our headers and error mapping. Default: true. */
   interceptor?: boolean;
   /** The routes to mount. Default: none. */
   endpoints?: EndpointsOptions;

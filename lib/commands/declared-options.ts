@@ -11,8 +11,6 @@ export interface CommandSource {
   readonly own: FlatOptions;
   /** A POST or PATCH. */
   readonly isUnsafe: boolean;
-  /** @deprecated */
-  readonly needsOwnCache?: boolean;
   /** A GET or HEAD, or a GraphQL query. Only these inherit a cache. */
   readonly isKnownRead?: boolean;
   /** Its value can be read only once, so it is never cached. */

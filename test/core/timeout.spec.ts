@@ -66,7 +66,10 @@ describe('a timeout', () => {
   });
 
   it("follows a test runner's fake timers", async () => {
-    const { resilience } = await startContext({ realTime: true });
+    const { resilience } = await startContext({
+      realTime: true,
+      options: { shutdown: { timeout: 0 } },
+    });
     vi.useFakeTimers();
     const result = track(resilience.run({ key: 'dep', timeout: '1m' }, never));
     await vi.advanceTimersByTimeAsync(60_001).finally(() => vi.useRealTimers());
@@ -74,7 +77,10 @@ describe('a timeout', () => {
   });
 
   it('still fires after a test has faked the timers', async () => {
-    const { resilience } = await startContext({ realTime: true });
+    const { resilience } = await startContext({
+      realTime: true,
+      options: { shutdown: { timeout: 0 } },
+    });
     vi.useFakeTimers();
     await resilience.run({ key: 'dep' }, () => 1).finally(() => vi.useRealTimers());
     expect((await errorOf(resilience.run({ key: 'dep', timeout: 30 }, never))).code).toBe(

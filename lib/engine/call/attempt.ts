@@ -1,4 +1,3 @@
-import { AsyncResource, executionAsyncId } from 'node:async_hooks';
 import { CommandTimeoutError } from '../../errors.js';
 import type { Slot } from '../bulkhead/bulkhead.js';
 import { injectChaos } from '../chaos/chaos.js';
@@ -6,6 +5,7 @@ import type { Timer } from '../clock.js';
 import type { Command } from '../command.js';
 import { abortedContext, AttemptContext, type CallContext } from '../context/call-context.js';
 import { Scope, scopes } from '../context/scope.js';
+import { contextsAreSnapshots } from '../context/snapshots.js';
 import { Activity, type Outcome } from '../counters.js';
 import type { Cohort } from '../engine.js';
 import { DEFAULT_ABANDON_AFTER, type EffectiveOptions } from '../settings.js';
@@ -146,13 +146,9 @@ export class Attempt {
       this.scope = new Scope(this, scope, scope?.request, undefined);
     if (plan.options.chaos !== false) injectChaos(this, plan.options.chaos);
     else if (this.scope === undefined) Attempt.invoke(this);
-    // On Node 24 `scopes.run` would copy the whole async context twice. This copies it once.
-    else
-      new AsyncResource('ResilientBody', executionAsyncId()).runInAsyncScope(
-        Attempt.invoke,
-        undefined,
-        this,
-      );
+    else if (contextsAreSnapshots(this.scope))
+      this.execution.context.runInAsyncScope(Attempt.invoke, undefined, this);
+    else scopes.run(this.scope, Attempt.invoke, this);
   }
 
   /** The rest of `run`, for an attempt that chaos has delayed. */

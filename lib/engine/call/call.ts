@@ -51,6 +51,8 @@ export class Call {
   ended: boolean = false;
   work: Execution | SharedWork | undefined = undefined;
   cachePlace: CachePlace | undefined = undefined;
+  /** Set by a fallback that can be stopped, as a stream can. */
+  stopFallback: (() => void) | undefined = undefined;
   trace: CallTrace | undefined = undefined;
   /** The caller's async context, for what runs later: a queued body, a retry, the fallback. */
   context: AsyncResource = new AsyncResource('ResilientCall', executionAsyncId());
@@ -141,7 +143,8 @@ export class Call {
 
   /** Nobody wants the answer any more, so the work is aborted and no fallback runs. */
   cancel(reason?: unknown): void {
-    if (!this.ended) this.leave(reason ?? this.cancelledError(), false);
+    if (this.ended) this.stopFallback?.();
+    else this.leave(reason ?? this.cancelledError(), false);
   }
 
   /** The caller has gone. The wait ends as it would at a timeout. */

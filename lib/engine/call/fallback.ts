@@ -52,7 +52,7 @@ function runFallback(call: Call, error: unknown, outcome: Outcome, now: number):
   let result: unknown;
   command.runningFallbacks++;
   try {
-    result = operation.fallback!(call.receiver, call.args, error);
+    result = operation.fallback!(call.receiver, call.args, error, call);
     if (isThenable(result)) return awaitFallback(call, result, outcome);
   } catch (thrown) {
     return endFallback(call, false, thrown, outcome, now);

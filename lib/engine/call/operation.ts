@@ -1,9 +1,10 @@
 import type { KeyFunction, Plan } from '../settings.js';
 import type { Attempt } from './attempt.js';
+import type { Call } from './call.js';
 
 /** Runs the body. It gives a value or any thenable, and a thenable may settle synchronously. */
 export type Invoke = (receiver: unknown, args: unknown[], attempt: Attempt) => unknown;
-export type Fallback = (receiver: unknown, args: unknown[], error: unknown) => unknown;
+export type Fallback = (receiver: unknown, args: unknown[], error: unknown, call: Call) => unknown;
 export type Settle = (result: unknown) => void;
 
 /** The options that one `run` gives for itself alone. */
@@ -46,15 +47,6 @@ export class Operation {
     this.isBatched = parts.isBatched ?? false;
     this.isStream = parts.isStream ?? false;
     this.needsScope = parts.needsScope ?? true;
-  }
-
-  /** The same, for one subscription. It is made for every call, and `with` is slower. */
-  asStream(invoke: Invoke, fallback: Fallback | undefined): Operation {
-    const copy: { -readonly [Part in keyof Operation]: Operation[Part] } = new Operation(this);
-    copy.invoke = invoke;
-    copy.fallback = fallback;
-    copy.isStream = true;
-    return copy;
   }
 
   /** A copy with some parts replaced. */

@@ -8,8 +8,8 @@ import { callList } from './call-list.js';
 
 /** The list method's fallback, asked for one item. */
 function fallbackForOne(fallback: Fallback): Fallback {
-  return async (receiver, [item], error) => {
-    const results = await asPromise(fallback(receiver, [[item]], error));
+  return async (receiver, [item], error, call) => {
+    const results = await asPromise(fallback(receiver, [[item]], error, call));
     const [result] =
       Array.isArray(results) && results.length === 1 ? (results as unknown[]) : [error];
     if (result instanceof Error) throw result;

@@ -2,7 +2,7 @@ import { throwError } from 'rxjs';
 import { callAsPromise, type Command, type Operation } from '../../engine/index.js';
 import type { ReturnKind } from '../../options/command-options.js';
 import { asPromise } from '../observables/as-promise.js';
-import { callAsObservable } from '../observables/call-as-observable.js';
+import { callAsObservable, streaming } from '../observables/call-as-observable.js';
 import { callOfUnknownKind, type UnknownMethod } from '../observables/call-of-unknown-kind.js';
 import { Hybrid } from '../observables/hybrid.js';
 import type { AnswerKind } from './method-adapter.js';
@@ -11,6 +11,7 @@ import type { Binding } from './runtime-slot.js';
 /** Sends a method's calls into the engine, and answers in the kind that the method returns. */
 export class ProtectedMethod implements Binding, UnknownMethod {
   private readonly promising: Operation;
+  private streaming: Operation | undefined = undefined;
 
   constructor(
     readonly command: Command,
@@ -19,7 +20,9 @@ export class ProtectedMethod implements Binding, UnknownMethod {
   ) {
     const { fallback } = operation;
     this.promising = operation.with({
-      fallback: fallback && ((receiver, args, error) => asPromise(fallback(receiver, args, error))),
+      fallback:
+        fallback &&
+        ((receiver, args, error, call) => asPromise(fallback(receiver, args, error, call))),
     });
   }
 
@@ -27,7 +30,12 @@ export class ProtectedMethod implements Binding, UnknownMethod {
     const { command, kind } = this;
     if (kind === 'promise') return callAsPromise(command, this.promising, receiver, args);
     if (kind === undefined) return callOfUnknownKind(this, receiver, args);
-    const calls = callAsObservable(command, this.operation, receiver, args);
+    const calls = callAsObservable(
+      command,
+      (this.streaming ??= streaming(this.operation)),
+      receiver,
+      args,
+    );
     return kind === 'observable' ? calls : new Hybrid(calls);
   }
 

@@ -1,4 +1,4 @@
-import { isObservable, map, Observable, toArray, type Subscriber } from 'rxjs';
+import { isObservable, map, Observable, toArray } from 'rxjs';
 import { SharedWork, type Attempt, type Command, type Operation } from '../../engine/index.js';
 import { asPromise } from './as-promise.js';
 import { Outlet, Recording } from './outlet.js';
@@ -17,16 +17,22 @@ function outcomeOf(result: unknown, attempt: Attempt): unknown {
   );
 }
 
-function streaming(operation: Operation, subscriber: Subscriber<unknown>): Operation {
-  const { invoke, fallback, fallbackAsError } = operation;
-  const fallbackOutcomeOf = (result: unknown): unknown =>
-    isObservable(result) && !fallbackAsError
-      ? new StreamStart(result, subscriber)
-      : asPromise(result);
-  return operation.asStream(
-    (receiver, args, attempt) => outcomeOf(invoke(receiver, args, attempt), attempt),
-    fallback && ((receiver, args, error) => fallbackOutcomeOf(fallback(receiver, args, error))),
-  );
+/** The operation as subscriptions run it. A method makes this once, to save doing so for each call. */
+export function streaming(operation: Operation): Operation {
+  const { invoke, fallback, fallbackAsError, isStream } = operation;
+  if (isStream) return operation;
+  return operation.with({
+    invoke: (receiver, args, attempt) => outcomeOf(invoke(receiver, args, attempt), attempt),
+    fallback:
+      fallback &&
+      ((receiver, args, error, call) => {
+        const result = fallback(receiver, args, error, call);
+        return isObservable(result) && !fallbackAsError
+          ? new StreamStart(result, call)
+          : asPromise(result);
+      }),
+    isStream: true,
+  });
 }
 
 /** Lazy, with one call for each subscription. */
@@ -37,13 +43,7 @@ export function callAsObservable(
   args: unknown[],
 ): Observable<unknown> {
   return new Observable((subscriber) => {
-    const { call } = new Outlet(
-      subscriber,
-      command,
-      streaming(operation, subscriber),
-      receiver,
-      args,
-    );
+    const { call } = new Outlet(subscriber, command, streaming(operation), receiver, args);
     call.start()?.run();
     return () => call.cancel();
   });

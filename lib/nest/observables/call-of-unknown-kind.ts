@@ -91,8 +91,8 @@ function findOut(method: UnknownMethod, receiver: unknown, args: unknown[]): unk
     },
     fallback:
       fallback &&
-      ((self, given, error) => {
-        const result = fallback(self, given, error);
+      ((self, given, error, call) => {
+        const result = fallback(self, given, error, call);
         const staysLazy = isObservable(result) && gave !== 'promise' && !fallbackAsError;
         return staysLazy ? new Unsubscribed(result) : asPromise(result);
       }),

@@ -1,5 +1,5 @@
 import { Subscriber, type Observable, type Observer } from 'rxjs';
-import { detached, type Attempt, type Settle } from '../../engine/index.js';
+import { Call, detached, type Attempt, type Settle } from '../../engine/index.js';
 
 /**
  * The start of a stream, as the engine sees it: a thenable that settles, with itself, at the first
@@ -13,16 +13,16 @@ export class StreamStart extends Subscriber<unknown> {
   private fulfil!: Settle;
   private fail!: Settle;
 
-  /** @param owner What ends it before its first value: its attempt or, for a fallback, the subscriber. */
+  /** @param owner What ends it before its first value: its attempt or, for a fallback, its call. */
   constructor(
     private readonly source: Observable<unknown>,
-    private readonly owner: Attempt | Subscriber<unknown>,
+    private readonly owner: Attempt | Call,
   ) {
     super();
   }
 
   get isFromBody(): boolean {
-    return !(this.owner instanceof Subscriber);
+    return !(this.owner instanceof Call);
   }
 
   // oxlint-disable-next-line unicorn/no-thenable -- being thenable is its purpose
@@ -30,10 +30,12 @@ export class StreamStart extends Subscriber<unknown> {
     const { owner } = this;
     this.fulfil = fulfil;
     this.fail = fail;
-    if (owner instanceof Subscriber) {
+    if (owner instanceof Call) {
       // A fallback that nobody waits for any more has nothing left to do.
-      this.add(() => owner.closed && fulfil(this));
-      owner.add(this);
+      owner.stopFallback = () => {
+        fulfil(this);
+        this.unsubscribe();
+      };
     } else {
       owner.onAbort(() => this.abort(owner));
     }
