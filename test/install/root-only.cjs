@@ -1,6 +1,6 @@
 // Runs in an app that has none of the optional peers, so loading one would fail. What only a
 // subpath needs is installed, so that is looked for.
-const { deepEqual, match } = require('node:assert/strict');
+const { deepEqual, match, rejects } = require('node:assert/strict');
 const { existsSync } = require('node:fs');
 
 async function main() {
@@ -17,15 +17,22 @@ async function main() {
     [],
   );
 
-  const root = ResilienceModule.forRoot({ endpoints: { dashboard: true } });
-  const app = await require('@nestjs/core').NestFactory.create(root, {
-    logger: false,
-    forceCloseConnections: true,
-  });
-  await app.listen(0, '127.0.0.1');
+  const start = async (endpoints) => {
+    const root = ResilienceModule.forRoot({ endpoints });
+    const options = { logger: false, abortOnError: false, forceCloseConnections: true };
+    const app = await require('@nestjs/core').NestFactory.create(root, options);
+    await app.listen(0, '127.0.0.1');
+    return app;
+  };
+  await rejects(start({ metrics: true }), /npm install prom-client/);
+
+  const app = await start({ dashboard: true });
   const page = await fetch(`${await app.getUrl()}/resilience`);
   match(await page.text(), /<script/);
   await app.close();
 }
 
-void main();
+main().catch((error) => {
+  console.error(error);
+  process.exit(1);
+});
