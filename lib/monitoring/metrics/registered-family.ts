@@ -2,7 +2,7 @@ import type { Snapshot } from '../snapshot/snapshot.js';
 import type { Labels } from './catalogue.js';
 import type { Family } from './families.js';
 
-/** prom-client makes and caches an object for each sample that has none, which triples its work. */
+/** prom-client makes and caches an object for each sample that has none, which doubles its work. */
 const NO_SHARED_LABELS = {};
 
 interface Sample {
