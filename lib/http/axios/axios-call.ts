@@ -59,6 +59,13 @@ export function requestOf(call: AxiosCall, headers: RequestHeaders): ClientReque
   };
 }
 
+/** Axios's config has no prototype, and V8 is slow to spread such an object. */
+function copyOf<T extends object>(config: T): T {
+  const copy = Object.create(Object.getPrototypeOf(config) as object | null) as T;
+  for (const key of Reflect.ownKeys(config) as (keyof T)[]) copy[key] = config[key];
+  return copy;
+}
+
 /** The config that makes an adapter send this request in place of the caller's. */
 export function configWith(
   { config, url, ownHeaders }: AxiosCall,
@@ -73,8 +80,7 @@ export function configWith(
     if (wanted[name] !== ownHeaders[name] || name === 'authorization')
       headers.set(name, wanted[name]);
   const isBytes = body instanceof Uint8Array && !Buffer.isBuffer(body);
-  return {
-    ...config,
+  return Object.assign(copyOf(config), {
     method: method.toLowerCase(),
     baseURL: undefined,
     url: baseUrl + path,
@@ -82,5 +88,5 @@ export function configWith(
     headers,
     data: isBytes ? Buffer.from(body.buffer, body.byteOffset, body.length) : body,
     proxy: config.proxy ?? (isInNoProxy(url) ? false : undefined),
-  };
+  });
 }
