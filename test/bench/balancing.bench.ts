@@ -2,7 +2,13 @@
 // `ROWS=slow,flaky npm run bench -- balancing` runs only those rows, and `ROUNDS=3` fewer cold starts.
 import { rollOut, type Route } from '../soak/rollout.js';
 import { startTcpFront } from '../soak/tcp-front.js';
-import { startHaproxy, startOurs, type Caller, type StartCaller } from './balancing/callers.js';
+import {
+  startHaproxy,
+  startOurs,
+  startRotation,
+  type Caller,
+  type StartCaller,
+} from './balancing/callers.js';
 import {
   answers,
   fails,
@@ -29,30 +35,43 @@ function both<T>(measure: (startCaller: StartCaller) => Promise<T>) {
   return Promise.all([measure(startOurs), measure(startHaproxy)]);
 }
 
-/** Many cold starts: the shares of real answers, and the largest share that an instance got. */
-async function coldStarts(behaviours: Behaviour[], calls: number, method: 'get' | 'post' = 'get') {
-  const rounds: { real: number; busiest: number }[][] = [];
-  const measure = (startCaller: StartCaller) =>
-    trial(startCaller, behaviours, async (caller, instances) => {
-      let real = 0;
-      const work = async () => (real = await realShare(() => caller[method]({}), calls));
-      const busiest = Math.max(...(await sharesOf(instances, work)));
-      return { real, busiest };
-    });
-  while (rounds.length < ROUNDS) rounds.push(await both(measure));
-  const [ours, theirs] = [0, 1].map((side) => rounds.map((round) => round[side]!.real));
-  const describe = (reals: number[]) =>
-    `${percent(mean(reals))} real (worst ${percent(Math.min(...reals))})`;
-  return {
-    real: ours!,
-    busiest: Math.max(...rounds.map((round) => round[0]!.busiest)),
-    result: `${describe(ours!)}; HAProxy ${describe(theirs!)}; ${ROUNDS} cold starts of ${calls} calls`,
-  };
+/** The share of real answers, and the largest share of the requests that an instance got. */
+function coldStart(
+  startCaller: StartCaller,
+  behaviours: Behaviour[],
+  calls: number,
+  method: 'get' | 'post' = 'get',
+) {
+  return trial(startCaller, behaviours, async (caller, instances) => {
+    let real = 0;
+    const work = async () => (real = await realShare(() => caller[method]({}), calls));
+    const busiest = Math.max(...(await sharesOf(instances, work)));
+    return { real, busiest };
+  });
 }
 
-async function realAnswers(work: string, goal: number, ...setup: Parameters<typeof coldStarts>) {
-  const { real, result } = await coldStarts(...setup);
-  return { work, result, goal: `${percent(goal)} in each`, met: Math.min(...real) >= goal };
+const describeReal = (reals: number[]) =>
+  `${percent(mean(reals))} real (worst ${percent(Math.min(...reals))})`;
+
+async function realAnswers(
+  work: string,
+  goal: number,
+  behaviours: Behaviour[],
+  calls: number,
+  method?: 'post',
+): Promise<Finding> {
+  const [ours, theirs]: [number[], number[]] = [[], []];
+  while (ours.length < ROUNDS) {
+    const round = await both((startCaller) => coldStart(startCaller, behaviours, calls, method));
+    ours.push(round[0].real);
+    theirs.push(round[1].real);
+  }
+  return {
+    work,
+    result: `${describeReal(ours)}; HAProxy ${describeReal(theirs)}; ${ROUNDS} cold starts of ${calls} calls`,
+    goal: `${percent(goal)} in each`,
+    met: Math.min(...ours) >= goal,
+  };
 }
 
 async function slowInstance(): Promise<Finding> {
@@ -72,15 +91,37 @@ async function slowInstance(): Promise<Finding> {
   };
 }
 
+/**
+ * Failures come back before successes, so by chance half of the first 20 results may be failures,
+ * and open the circuit. Two more callers tell that apart from what the balancer does. In each round
+ * all four meet the same run of luck.
+ */
 async function allFail(): Promise<Finding> {
-  const { real, busiest, result } = await coldStarts(Array(6).fill(fails(0.2)), 500, 'post');
-  // Failures come back before successes, so by chance half of the first 20 results may be failures.
-  const closed = real.filter((share) => share > 0.5);
+  const calls = 500;
+  const withoutCircuit: StartCaller = (urls) => startOurs(urls, { circuitBreaker: false });
+  const sides = [startOurs, startHaproxy, startRotation, withoutCircuit];
+  const reals: number[][] = sides.map(() => []);
+  let busiest = 0;
+  for (let round = 0; round < ROUNDS; round++) {
+    const draws = Array.from({ length: calls }, Math.random);
+    const results = await Promise.all(
+      sides.map((startCaller) => {
+        let turn = 0;
+        const behaviour = fails(0.2, () => draws[turn++ % calls]!);
+        return coldStart(startCaller, Array(6).fill(behaviour), calls, 'post');
+      }),
+    );
+    results.forEach(({ real }, side) => reals[side]!.push(real));
+    busiest = Math.max(busiest, results[0]!.busiest);
+  }
+  const [ours, theirs, rotation, alone] = reals as [number[], number[], number[], number[]];
+  const withOpenings = (shares: number[]) =>
+    `${describeReal(shares)}, circuit opened in ${shares.filter((share) => share < 0.5).length}`;
   return {
     work: 'All six fail a fifth of their POSTs',
-    result: `${result}; our busiest instance got ${percent(busiest)} at most; ${percent(mean(closed))} real in the ${closed.length} starts that did not open the circuit`,
-    goal: "blind rotation's 80%, within a point; none gets twice its share",
-    met: mean(real) >= 0.79 && busiest < 2 / 6,
+    result: `${withOpenings(ours)}; HAProxy ${describeReal(theirs)}; blind rotation behind the same circuit ${withOpenings(rotation)}; ours with no circuit ${describeReal(alone)}; our busiest instance got ${percent(busiest)} at most; ${ROUNDS} cold starts of ${calls} calls`,
+    goal: 'the 80% of blind rotation with no circuit, within a point; none gets twice its share',
+    met: mean(ours) >= 0.79 && busiest < 2 / 6,
   };
 }
 

@@ -1,7 +1,13 @@
 import 'reflect-metadata';
 import { Body, Get, Module, Post } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
-import { remote, ResilienceModule, ResilientClient } from 'nestjs-breakwater';
+import {
+  remote,
+  ResilienceModule,
+  ResilienceService,
+  ResilientClient,
+  type CommandOptions,
+} from 'nestjs-breakwater';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
@@ -21,8 +27,8 @@ export interface Caller {
 
 export type StartCaller = (urls: string[]) => Promise<Caller>;
 
-/** A client with default options. */
-export const startOurs: StartCaller = async (urls) => {
+/** A client, with default options unless others are given. */
+export async function startOurs(urls: string[], defaults?: CommandOptions): Promise<Caller> {
   @ResilientClient({ name: 'items' })
   class Items {
     @Get('items') get(): Promise<unknown> {
@@ -33,13 +39,47 @@ export const startOurs: StartCaller = async (urls) => {
     }
   }
   @Module({
-    imports: [ResilienceModule.forRoot({ services: { items: { urls } } })],
+    imports: [ResilienceModule.forRoot({ defaults, services: { items: { urls } } })],
     providers: [Items],
   })
   class App {}
   const app = await NestFactory.createApplicationContext(App, { logger: false });
   const items = app.get(Items);
   return { get: () => items.get(), post: (body) => items.post(body), stop: () => app.close() };
+}
+
+async function sendOver(pool: Pool, path: string, json?: object) {
+  const { statusCode, body } = await pool.request(
+    json
+      ? {
+          path,
+          method: 'POST',
+          headers: { 'content-type': 'application/json' },
+          body: JSON.stringify(json),
+        }
+      : { path, method: 'GET' },
+  );
+  await body.dump();
+  if (statusCode >= 400) throw new Error(`status ${statusCode}`);
+  return true;
+}
+
+/** Takes the instances in turn, behind the circuit that our client has by default. */
+export const startRotation: StartCaller = async (urls) => {
+  const app = await NestFactory.createApplicationContext(ResilienceModule.forRoot(), {
+    logger: false,
+  });
+  const resilience = app.get(ResilienceService);
+  const pools = urls.map((url) => new Pool(url));
+  let turn = 0;
+  const send = (json?: object) =>
+    resilience.run({ key: 'items' }, () => sendOver(pools[turn++ % pools.length]!, '/items', json));
+  return {
+    get: () => send(),
+    post: send,
+    stop: async () =>
+      void (await Promise.all([app.close(), ...pools.map((pool) => pool.destroy())])),
+  };
 };
 
 /** Bare undici, through an HAProxy of its own. */
@@ -60,21 +100,7 @@ export const startHaproxy: StartCaller = async (urls) => {
   process.once('exit', kill);
 
   const pool = new Pool(`http://127.0.0.1:${port}`);
-  const send = async (path: string, json?: object) => {
-    const { statusCode, body } = await pool.request(
-      json
-        ? {
-            path,
-            method: 'POST',
-            headers: { 'content-type': 'application/json' },
-            body: JSON.stringify(json),
-          }
-        : { path, method: 'GET' },
-    );
-    await body.dump();
-    if (statusCode >= 400) throw new Error(`status ${statusCode}`);
-    return true;
-  };
+  const send = (path: string, json?: object) => sendOver(pool, path, json);
   while (!(await send('/ready').catch(() => false))) {
     if (child.exitCode !== null) throw new Error('HAProxy did not start');
     await setTimeout(10);

@@ -17,9 +17,9 @@ export const answers =
     response.writeHead(status).end('{}');
 /** It fails at once, at random. */
 export const fails =
-  (share: number): Behaviour =>
+  (share: number, draw: () => number = Math.random): Behaviour =>
   (response) =>
-    (Math.random() < share ? answers(500) : healthy)(response);
+    (draw() < share ? answers(500) : healthy)(response);
 export const hangs: Behaviour = () => {};
 
 export type Instance = Awaited<ReturnType<typeof startInstance>>;
