@@ -16,10 +16,23 @@ export class DesertedRequests {
   }
 
   add(response: ServerResponse | undefined): void {
-    const request = response?.headersSent === false ? HttpRequest.of(response.req) : undefined;
+    if (response === undefined || response.headersSent) return;
+    const request = HttpRequest.of(response.req);
     if (request === undefined) return;
-    const kept = new WeakRef(request);
-    this.requests.add(kept);
-    setTimeout(() => this.requests.delete(kept), this.keptFor).unref();
+    const forget = this.keep(new WeakRef(request));
+    // A closed HTTP/2 stream shows no sign of its reply, and Fastify's handler then never settles.
+    const end = response.end.bind(response);
+    response.end = (...args: unknown[]): ServerResponse => {
+      forget();
+      return Reflect.apply(end, undefined, args) as ServerResponse;
+    };
+  }
+
+  /** Apart from `add`, so that the timer holds no response. */
+  private keep(request: WeakRef<InboundRequest>): () => void {
+    const forget = (): void => void this.requests.delete(request);
+    this.requests.add(request);
+    setTimeout(forget, this.keptFor).unref();
+    return forget;
   }
 }

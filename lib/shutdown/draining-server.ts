@@ -1,10 +1,10 @@
 import type { IncomingMessage, Server as HttpServer, ServerResponse } from 'node:http';
-import type { ServerHttp2Session } from 'node:http2';
 import { Server, type Socket } from 'node:net';
 import { setImmediate } from 'node:timers/promises';
 import { isEventStream, responseOn } from '../internals/socket-response.js';
 import { DRAINING_HEADER } from '../wire-headers.js';
 import type { DesertedRequests } from './deserted-requests.js';
+import { Http2Sessions } from './http2-sessions.js';
 
 /** The default length of a listener's backlog. */
 const MOST_QUEUED = 511;
@@ -18,7 +18,7 @@ function isOpenStream(response: ServerResponse): boolean {
 /** Winds down an application's HTTP server. Until then it follows connections, not requests. */
 export class DrainingServer {
   private readonly sockets = new Set<Socket>();
-  private readonly sessions = new Set<ServerHttp2Session>();
+  private readonly sessions: Http2Sessions;
   private accepted: number = 0;
   private servesFor: () => number = () => 0;
 
@@ -26,16 +26,12 @@ export class DrainingServer {
     private readonly server: HttpServer,
     private readonly deserted: DesertedRequests,
   ) {
-    const onConnection = (socket: Socket): void => {
-      this.follow(socket, this.sockets);
-      socket.once('close', () => deserted.add(responseOn(socket)));
-    };
-    server.on('connection', onConnection).on('secureConnection', onConnection);
-    server.on('session', (session: ServerHttp2Session) => this.follow(session, this.sessions));
+    server.on('connection', this.follow).on('secureConnection', this.follow);
+    this.sessions = new Http2Sessions(server, deserted);
   }
 
   get hasRunningRequests(): boolean {
-    if (this.sessions.size > 0 || this.deserted.anyRunning) return true;
+    if (this.sessions.hasRunningRequests || this.deserted.anyRunning) return true;
     return this.responses().some((response) => !isOpenStream(response));
   }
 
@@ -60,16 +56,19 @@ export class DrainingServer {
     }
     // The HTTP server's own `close` would also cut idle connections, with requests on their way.
     Server.prototype.close.call(this.server);
-    for (const session of this.sessions) session.close();
+    this.sessions.closeAfterRunningRequests();
   }
 
   closeIdleConnections(): void {
     // An HTTP/2 server has no such method.
     this.server.closeIdleConnections?.();
+    // Node does not count as idle the connections that browsers and proxies open in advance.
+    for (const socket of this.sockets) if (socket.bytesRead === 0) socket.destroy();
   }
 
   /** Event streams close now, since their clients connect again. Other replies may end first. */
   closeBusyConnections(): void {
+    this.sessions.close();
     for (const response of this.responses()) {
       const { socket } = response;
       if (isEventStream(response)) socket?.destroySoon();
@@ -96,9 +95,12 @@ export class DrainingServer {
     return [...this.sockets].flatMap((socket) => responseOn(socket) ?? []);
   }
 
-  private follow<T extends Socket | ServerHttp2Session>(connection: T, open: Set<T>): void {
+  private readonly follow = (socket: Socket): void => {
     this.accepted++;
-    open.add(connection);
-    connection.once('close', () => open.delete(connection));
-  }
+    this.sockets.add(socket);
+    socket.once('close', () => {
+      this.sockets.delete(socket);
+      this.deserted.add(responseOn(socket));
+    });
+  };
 }

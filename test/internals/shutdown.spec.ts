@@ -5,6 +5,8 @@ import { NestFactory } from '@nestjs/core';
 import { TerminusModule } from '@nestjs/terminus';
 import { Test } from '@nestjs/testing';
 import { ResilienceModule } from 'nestjs-breakwater';
+import { once } from 'node:events';
+import { connect } from 'node:net';
 import { expect, it } from 'vitest';
 
 async function start(imports: any[]) {
@@ -44,6 +46,16 @@ it("waits out Terminus's period and a running request, then runs each hook once"
   setTimeout(answer()!, 500);
   await Promise.all([reply, closed]);
   expect(events).toEqual(['answered', ...HOOKS]);
+});
+
+it('does not wait for a connection that has sent no request', async () => {
+  const { url, events, close } = await start([
+    ResilienceModule.forRoot({ shutdown: { timeout: '1h' } }),
+  ]);
+  const socket = connect(Number(new URL(url).port), '127.0.0.1');
+  await once(socket, 'connect');
+  await Promise.all([close(), once(socket, 'close')]);
+  expect(events).toEqual(HOOKS);
 });
 
 it('leaves the hooks of an application without the module as they are', async () => {

@@ -16,7 +16,7 @@ import { connect as connectHttp2 } from 'node:http2';
 import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NEVER, startWith } from 'rxjs';
-import { Agent, Client, request } from 'undici';
+import { Agent, Client, H2CClient, request } from 'undici';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { errorOf, expectSoon } from '../http/support.js';
 import { recordingLogger, startApp, startContext } from '../support/app.js';
@@ -58,6 +58,9 @@ class Orders {
   }
   @Sse('events') events() {
     return NEVER.pipe(startWith({ data: 'first' }));
+  }
+  @Get('raw-events') rawEvents(@Res() { raw }: any) {
+    raw.writeHead(200, { 'content-type': 'text/event-stream' }).write('data: first\n\n');
   }
   @Get('download') async download(@Res() reply: any) {
     const response = reply.raw ?? reply;
@@ -184,6 +187,44 @@ it("waits for HTTP/2 requests, and still runs Fastify's own close hooks", async 
   expect((await once(stream, 'response'))[0][':status']).toBe(201);
   await closed;
   expect(hookRan).toBe(true);
+});
+
+describe('on HTTP/2', () => {
+  async function start() {
+    const adapter = new FastifyAdapter({ http2: true });
+    const served = await serve(adapter, { shutdown: { timeout: '1h' } });
+    const client = new H2CClient(served.url);
+    onTestFinished(() => client.destroy());
+    return { ...served, client };
+  }
+
+  it.each([
+    ['undici, which fails it at a GOAWAY frame', 201],
+    ['a caller that has hung up', 'UND_ERR_DESTROYED'],
+  ])('saves a write from %s', async (_, expected) => {
+    const { client, close, database, isAccepting } = await start();
+    const reply = client.request({ method: 'POST', path: '/plain' }).then(
+      ({ statusCode }) => statusCode,
+      ({ code }) => code,
+    );
+    await expectSoon(() => database.waiting).toBe(1);
+    if (expected !== 201) await client.destroy();
+    const closed = close();
+    await expectSoon(isAccepting).toBe(false);
+    setTimeout(database.finish, 150);
+    await closed;
+    expect([await reply, database.saved]).toEqual([expected, 1]);
+  });
+
+  it('does not wait for an event stream', async () => {
+    const { url, close, database } = await start();
+    const session = connectHttp2(url);
+    onTestFinished(() => session.destroy());
+    const stream = session.request({ ':path': '/raw-events' });
+    await once(stream, 'data');
+    await Promise.all([close(), once(stream, 'close')]);
+    expect(database.isOpen).toBe(false);
+  });
 });
 
 it('reads 503 and serves on for the delay, turning callers away', async () => {
