@@ -30,7 +30,21 @@ export {
   type UpstreamReply,
 } from './errors.js';
 export type { Fleet } from './fleet/fleet-options.js';
-export * from './http/public.js';
+export type { FetchOptions } from './nest/fetch-factory.js';
+export type {
+  AccessToken,
+  ClientInterceptor,
+  ClientRequest,
+  ClientResponse,
+  SendRequest,
+  TokenSource,
+  TransportOptions,
+} from './services/transport-options.js';
+export type { ErrorMapper, ResilientClientOptions } from './http/client/client-options.js';
+export { remote } from './http/client/remote.js';
+export type { ReplySchema } from './http/client/reply-schema.js';
+export { FullResponse, Returns, Streamed } from './http/client/reply.decorators.js';
+export { ResilientClient } from './http/client/resilient-client.decorator.js';
 export type {
   FeatureOptions,
   RegistrationOptions,

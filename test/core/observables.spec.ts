@@ -5,7 +5,6 @@ import {
   EMPTY,
   defer,
   firstValueFrom,
-  from,
   generate,
   isObservable,
   lastValueFrom,

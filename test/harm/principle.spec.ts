@@ -48,7 +48,10 @@ class Runner {
       case 'loop':
         return this.run({ do: 'then', first: program.body, second: program.body }, at);
       case 'unawaited':
-        return void resilience.run({ key: 'unawaited', timeout: PATIENT, fallback: () => {} }, body);
+        return void resilience.run(
+          { key: 'unawaited', timeout: PATIENT, fallback: () => {} },
+          body,
+        );
       case 'call':
         return resilience.run({ key: 'call', timeout: PATIENT }, body);
       case 'stream':
@@ -56,7 +59,10 @@ class Runner {
       case 'retry':
         return resilience.run({ key: 'retry', timeout: PATIENT, retry: { delay: 10 } }, body);
       case 'fallback':
-        return resilience.run({ key: 'fallback', timeout: program.timeout, fallback: () => this.clock.sleep(2) }, body);
+        return resilience.run(
+          { key: 'fallback', timeout: program.timeout, fallback: () => this.clock.sleep(2) },
+          body,
+        );
     }
     const first = this.run(program.first, `${at}a`);
     const second = () => this.run(program.second, `${at}b`);
@@ -117,54 +123,83 @@ const endings = fc.record({
   otherCallerAfter: fc.nat(300),
 });
 
-it('a timeout changes nothing that a program sends, and fails nobody else', { timeout: numRuns * 1000 }, async () => {
-  let serve!: () => Promise<unknown>;
-  @Controller()
-  class Routes {
-    @Get() get() {
-      return serve();
+it(
+  'a timeout changes nothing that a program sends, and fails nobody else',
+  { timeout: numRuns * 1000 },
+  async () => {
+    let serve!: () => Promise<unknown>;
+    @Controller()
+    class Routes {
+      @Get() get() {
+        return serve();
+      }
     }
-  }
-  const { app, url, resilience, clock } = await startApp('express', {
-    imports: [HttpModule.register({})],
-    controllers: [Routes],
-    providers: [Runner],
-    options: { inbound: { deadline: true }, defaults: { circuitBreaker: { minimumCalls: 1e9 }, bulkhead: { abandonAfter: PATIENT } } },
-  });
-  const runner = app.get(Runner);
-  const onUnhandled = (error: unknown) => runner.faults.push(`unhandled: ${String(error)}`);
-  process.on('unhandledRejection', onUnhandled);
-  onTestFinished(() => void process.off('unhandledRejection', onUnhandled));
-
-  const property = fc.asyncProperty(programs, endings, async (program, { by, after, otherCallerAfter }) => {
-    Object.assign(runner, { sent: [], faults: [], round: runner.round + 1 });
-    const began = clock.now();
-    let answeredAfter = NaN;
-    const started = new Promise<void>((resolve) => {
-      serve = async () => {
-        resolve();
-        const options = { key: 'outer', timeout: by === 'timeout' ? after : PATIENT, fallback: () => {} };
-        await resilience.run(options, () => runner.run(program, '/'));
-        answeredAfter = clock.now() - began;
-      };
+    const { app, url, resilience, clock } = await startApp('express', {
+      imports: [HttpModule.register({})],
+      controllers: [Routes],
+      providers: [Runner],
+      options: {
+        inbound: { deadline: true },
+        defaults: { circuitBreaker: { minimumCalls: 1e9 }, bulkhead: { abandonAfter: PATIENT } },
+      },
     });
-    const reply = fetch(url, { headers: by === 'timeout' ? {} : { 'x-request-timeout': String(after) } });
-    await started;
-    const other = track(
-      clock.sleep(otherCallerAfter).then(() =>
-        Promise.all([runner.share('promise', 0), runner.share('cache', 0), runner.one('other')]),
-      ),
-    );
-    const running = () => resilience.commands().filter((command) => command.stats().active > 0);
-    for (let round = 0; round < 100 && clock.pendingTimers + running().length > 0; round++) await clock.advance(200);
+    const runner = app.get(Runner);
+    const onUnhandled = (error: unknown) => runner.faults.push(`unhandled: ${String(error)}`);
+    process.on('unhandledRejection', onUnhandled);
+    onTestFinished(() => void process.off('unhandledRejection', onUnhandled));
 
-    expect((await reply).status).toBe(200);
-    expect(answeredAfter).toBeLessThanOrEqual(after);
-    expect(other).toMatchObject({ value: expect.any(Array) });
-    expect(runner.faults).toEqual([]);
-    expect(runner.sent).toEqual([...new Set(runner.sent)]);
-    expect(runner.sent.filter((path) => path.startsWith('/')).toSorted()).toEqual(expected(program, '/').sent.toSorted());
-    expect({ timers: clock.pendingTimers, running: running() }).toEqual({ timers: 0, running: [] });
-  });
-  await fc.assert(property, { seed, numRuns });
-});
+    const property = fc.asyncProperty(
+      programs,
+      endings,
+      async (program, { by, after, otherCallerAfter }) => {
+        Object.assign(runner, { sent: [], faults: [], round: runner.round + 1 });
+        const began = clock.now();
+        let answeredAfter = NaN;
+        const started = new Promise<void>((resolve) => {
+          serve = async () => {
+            resolve();
+            const options = {
+              key: 'outer',
+              timeout: by === 'timeout' ? after : PATIENT,
+              fallback: () => {},
+            };
+            await resilience.run(options, () => runner.run(program, '/'));
+            answeredAfter = clock.now() - began;
+          };
+        });
+        const reply = fetch(url, {
+          headers: by === 'timeout' ? {} : { 'x-request-timeout': String(after) },
+        });
+        await started;
+        const other = track(
+          clock
+            .sleep(otherCallerAfter)
+            .then(() =>
+              Promise.all([
+                runner.share('promise', 0),
+                runner.share('cache', 0),
+                runner.one('other'),
+              ]),
+            ),
+        );
+        const running = () => resilience.commands().filter((command) => command.stats().active > 0);
+        for (let round = 0; round < 100 && clock.pendingTimers + running().length > 0; round++)
+          await clock.advance(200);
+
+        expect((await reply).status).toBe(200);
+        expect(answeredAfter).toBeLessThanOrEqual(after);
+        expect(other).toMatchObject({ value: expect.any(Array) });
+        expect(runner.faults).toEqual([]);
+        expect(runner.sent).toEqual([...new Set(runner.sent)]);
+        expect(runner.sent.filter((path) => path.startsWith('/')).toSorted()).toEqual(
+          expected(program, '/').sent.toSorted(),
+        );
+        expect({ timers: clock.pendingTimers, running: running() }).toEqual({
+          timers: 0,
+          running: [],
+        });
+      },
+    );
+    await fc.assert(property, { seed, numRuns });
+  },
+);

@@ -14,22 +14,33 @@ export type Program =
   | { do: 'fallback'; timeout: number; body: Program };
 
 const takes = fc.integer({ min: 0, max: 120 });
-const step = <const Name extends string, Fields extends Record<string, fc.Arbitrary<unknown>>>(names: Name[], fields: Fields) =>
-  fc.record({ do: fc.constantFrom(...names), ...fields }) as unknown as fc.Arbitrary<Program>;
+const step = <const Name extends string, Fields extends Record<string, fc.Arbitrary<unknown>>>(
+  names: Name[],
+  fields: Fields,
+) => fc.record({ do: fc.constantFrom(...names), ...fields }) as unknown as fc.Arbitrary<Program>;
 
 /** @param shares Whether it may use work that other callers share. */
 function program(depth: number, shares: boolean): fc.Arbitrary<Program> {
   const send = step(['send'], { takes, fails: fc.constantFrom(false, false, false, true) });
   const leaves = [send, send, send, step(['sleep'], { takes }), step(['throw', 'spin'], {})];
   if (shares)
-    leaves.push(step(['batch'], {}), step(['share'], { by: fc.constantFrom('promise', 'cache'), key: fc.nat(1) }));
+    leaves.push(
+      step(['batch'], {}),
+      step(['share'], { by: fc.constantFrom('promise', 'cache'), key: fc.nat(1) }),
+    );
   if (depth === 0) return fc.oneof(...leaves);
   const body = program(depth - 1, shares);
   return fc.oneof(
     { weight: 1, arbitrary: fc.oneof(...leaves) },
-    { weight: 6, arbitrary: step(['then', 'all', 'catch', 'finally'], { first: body, second: body }) },
+    {
+      weight: 6,
+      arbitrary: step(['then', 'all', 'catch', 'finally'], { first: body, second: body }),
+    },
     { weight: 3, arbitrary: step(['loop', 'unawaited', 'call', 'stream'], { body }) },
-    { weight: 2, arbitrary: step(['fallback'], { timeout: fc.integer({ min: 20, max: 300 }), body }) },
+    {
+      weight: 2,
+      arbitrary: step(['fallback'], { timeout: fc.integer({ min: 20, max: 300 }), body }),
+    },
     { weight: 1, arbitrary: step(['retry'], { body: program(depth - 1, false) }) },
   );
 }
@@ -59,7 +70,8 @@ export function expected(program: Program, at: string): { sent: string[]; throws
       return { sent: expected(program.body, at).sent, throws: false };
     default: {
       const first = expected(program.first, `${at}a`);
-      if (program.do === 'then' ? first.throws : program.do === 'catch' && !first.throws) return first;
+      if (program.do === 'then' ? first.throws : program.do === 'catch' && !first.throws)
+        return first;
       const second = expected(program.second, `${at}b`);
       const throws = second.throws || (first.throws && program.do !== 'catch');
       return { sent: [...first.sent, ...second.sent], throws };

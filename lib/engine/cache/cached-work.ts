@@ -54,12 +54,11 @@ export function findCachePlace(call: Call, settings: CacheSettings): CachePlace 
 }
 
 /** Answers the call from the cache, or has it wait for the work that loads its value. */
-export function joinCachedWork(call: Call, { store, key }: CachePlace): undefined {
+export function joinCachedWork(call: Call, { store, key }: CachePlace): void {
   const entry = store.fresh(key);
-  if (entry !== undefined)
-    return void call.onResult(Outcome.cacheHit, entry.value, call.startedAt, NaN);
+  if (entry !== undefined) return call.onResult(Outcome.cacheHit, entry.value, call.startedAt, NaN);
   const loading = store.loading.get(key);
-  if (loading?.ended === false) return void loading.join(call);
+  if (loading?.ended === false) return loading.join(call);
 
   const onEnd = (outcome: Outcome, result: unknown, degraded: boolean): void => {
     // The key was evicted meanwhile, so the result may be out of date.

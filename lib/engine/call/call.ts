@@ -202,8 +202,9 @@ export class Call {
   private beginWork(): Attempt | undefined {
     const { cache } = this.plan.options;
     if (cache !== false) this.cachePlace = findCachePlace(this, cache);
-    if (this.cachePlace !== undefined) return joinCachedWork(this, this.cachePlace);
-    return this.execute(this.startedAt);
+    if (this.cachePlace === undefined) return this.execute(this.startedAt);
+    joinCachedWork(this, this.cachePlace);
+    return undefined;
   }
 
   private execute(now: number): Attempt | undefined {
@@ -221,7 +222,9 @@ export class Call {
     const limit = caller.deadlineAt(now) - now;
     if (limit >= this.timeout) return;
     // Work that goes on after the reply has begun is no longer the caller's to end.
-    const onDeadline = (): void => void (caller.awaitsReply && this.timeOut());
+    const onDeadline = (): void => {
+      if (caller.awaitsReply) this.timeOut();
+    };
     this.callerTimer = this.command.engine.watchdog.setDeadline(onDeadline, limit, now);
   }
 

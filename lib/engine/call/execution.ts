@@ -103,7 +103,10 @@ export class Execution implements Watched {
     const { retry, hedge } = this.plan.options;
     if (command.partitions !== undefined) this.partition = command.partitionFor(this);
     this.partition.retain();
-    if (!this.passCircuit(now)) return void this.shortCircuit(now);
+    if (!this.passCircuit(now)) {
+      this.shortCircuit(now);
+      return undefined;
+    }
     command.group.budget.earn(now);
     this.partition.latency.advance(now);
     if (retry !== false || hedge !== false) this.retries = new Retries(this);

@@ -84,7 +84,9 @@ export class Retries {
   noteWrite(attempt: Attempt, kind: WriteKind): () => void {
     this.writer = attempt;
     this.writes[kind]++;
-    return () => void this.writes[kind]--;
+    return () => {
+      this.writes[kind]--;
+    };
   }
 
   /** Whatever the attempt's body makes of its refused write, that must not be the answer. */
