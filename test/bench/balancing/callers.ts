@@ -77,8 +77,9 @@ export const startRotation: StartCaller = async (urls) => {
   return {
     get: () => send(),
     post: send,
-    stop: async () =>
-      void (await Promise.all([app.close(), ...pools.map((pool) => pool.destroy())])),
+    async stop() {
+      await Promise.all([app.close(), ...pools.map((pool) => pool.destroy())]);
+    },
   };
 };
 
