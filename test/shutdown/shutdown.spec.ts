@@ -1,6 +1,6 @@
 import { Controller, Get, Injectable, Module, Post, Res, Sse } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
-import { Transport } from '@nestjs/microservices';
+import { ClientProxyFactory, MessagePattern, Transport } from '@nestjs/microservices';
 import { ExpressAdapter } from '@nestjs/platform-express';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import { NodeAdapter } from '@nestjs/platform-node';
@@ -15,7 +15,7 @@ import { once } from 'node:events';
 import { connect as connectHttp2 } from 'node:http2';
 import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { NEVER, startWith } from 'rxjs';
+import { firstValueFrom, NEVER, startWith } from 'rxjs';
 import { Agent, Client, H2CClient, request } from 'undici';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { errorOf, expectSoon } from '../http/support.js';
@@ -55,6 +55,12 @@ class Orders {
   }
   @Post('protected') @Resilient({ timeout: '20s' }) guarded(): Promise<string> {
     return this.database.write();
+  }
+  @MessagePattern('save') message() {
+    return this.database.write();
+  }
+  @MessagePattern('watch') watch() {
+    return NEVER.pipe(startWith('first'));
   }
   @Sse('events') events() {
     return NEVER.pipe(startWith({ data: 'first' }));
@@ -270,6 +276,25 @@ describe("with Terminus's gracefulShutdownTimeoutMs", () => {
     await close();
     expect(database.isOpen).toBe(false);
   });
+});
+
+it("answers a hybrid app's plain message, and does not wait for its open stream", async () => {
+  const { lines, logger } = recordingLogger();
+  const App = moduleWith({ shutdown: { timeout: '1h' } });
+  const app = await NestFactory.create(App, { logger });
+  const options = { host: '127.0.0.1', port: await freePort() };
+  app.connectMicroservice({ transport: Transport.TCP, options });
+  await (await app.startAllMicroservices()).init();
+  const client = ClientProxyFactory.create({ transport: Transport.TCP, options });
+  onTestFinished(() => client.close());
+  await firstValueFrom(client.send('watch', {}));
+  const reply = firstValueFrom(client.send('save', {}));
+  const database = app.get(Database);
+  await expectSoon(() => database.waiting).toBe(1);
+  setTimeout(database.finish, 150);
+  await app.close();
+  expect(await reply).toBe('1');
+  expect(lines.join()).not.toContain('Shutting down');
 });
 
 it('finishes its work and runs the hooks though the registry rejects', async () => {

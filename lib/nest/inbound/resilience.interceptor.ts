@@ -8,6 +8,7 @@ import { catchError, throwError, type Observable } from 'rxjs';
 import { Engine, requestScope, withoutCredentials } from '../../engine/index.js';
 import { isPlainRoute } from '../../internals/route-hooks.js';
 import { ModuleSettings } from '../../options/module-settings.js';
+import { awaitedAtShutdown } from '../../shutdown/awaited-at-shutdown.js';
 import { HttpRequest } from './http-request.js';
 import { rawResponseOf, type RawResponse } from './http-response.js';
 import { Message } from './message.js';
@@ -62,6 +63,7 @@ export class ResilienceInterceptor implements NestInterceptor {
     const message = new Message(context);
     message.priority = declaredPriority(context.getClass(), context.getHandler()) ?? 'normal';
     const caller = message.callerFor(settings.inbound, engine.clock);
-    return message.serve(next, engine.carriesContext ? requestScope(message, caller) : undefined);
+    const scope = engine.carriesContext ? requestScope(message, caller) : undefined;
+    return awaitedAtShutdown(engine, message.serve(next, scope));
   }
 }
