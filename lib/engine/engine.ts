@@ -19,8 +19,8 @@ export interface CallTrace {
 export type Tracer = (key: string, group: string) => CallTrace;
 
 /** Work that began in one period: calls that have no answer yet, and bodies that have not ended. */
-export interface Cohort {
-  running: number;
+export interface InFlight {
+  count: number;
 }
 
 /** What the commands of one application share. */
@@ -31,7 +31,7 @@ export class Engine {
   fallbacksStarted: number = 0;
   readonly eventLoop = new EventLoop();
   /** What new work joins. Shutdown replaces it, to tell the work that it waits for from later work. */
-  cohort: Cohort = { running: 0 };
+  inFlight: InFlight = { count: 0 };
   private readonly throttled: ThrottledLog;
 
   constructor(
@@ -50,9 +50,9 @@ export class Engine {
     this.throttled.write('listener', 'warn', `A listener threw ${describeError(error)}`);
   };
 
-  /** Whoever joins takes one off `running` when their work ends. */
-  joinCohort(): Cohort {
-    this.cohort.running++;
-    return this.cohort;
+  /** Whoever joins takes one off `count` when their work ends. */
+  countInFlight(): InFlight {
+    this.inFlight.count++;
+    return this.inFlight;
   }
 }

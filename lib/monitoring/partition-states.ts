@@ -10,8 +10,8 @@ interface PartitionStates {
 export function partitionStates(command: Command): PartitionStates | undefined {
   if (command.partitions === undefined) return undefined;
   const states = { count: command.partitions.size, open: 0, halfOpen: 0 };
-  for (const lane of command.partitions.values()) {
-    const state = command.stateOf(lane);
+  for (const partition of command.partitions.values()) {
+    const state = command.stateOf(partition);
     if (state === 'open') states.open++;
     else if (state === 'half-open') states.halfOpen++;
   }

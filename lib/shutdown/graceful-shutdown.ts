@@ -73,7 +73,7 @@ export class GracefulShutdown
     this.server?.closeBusyConnections();
     void this.timeLeft?.over.then(() => this.server?.closeAllConnections());
     // The hooks have stopped the pollers, whose last calls still need our connections.
-    await this.waitForCohort();
+    await this.waitForInFlight();
   }
 
   onApplicationShutdown(): void {
@@ -117,22 +117,22 @@ export class GracefulShutdown
     linger.cancel();
     server?.closeIdleConnections();
     if (!(await this.waitWhile(() => server?.hasRunningRequests))) return 'requests';
-    if (!(await this.waitForCohort())) return 'calls';
+    if (!(await this.waitForInFlight())) return 'calls';
 
     // A job's next step gets its chance. A poller never ends, so this wait has a limit of its own.
     const followUp = new Countdown(engine.clock, FOLLOW_UP);
     let ended = true;
-    while (ended && engine.cohort.running > 0 && !followUp.isOver)
-      ended = await this.waitForCohort();
+    while (ended && engine.inFlight.count > 0 && !followUp.isOver)
+      ended = await this.waitForInFlight();
     followUp.cancel();
     return ended ? undefined : 'calls';
   }
 
   /** Waits for the calls and messages that are running now, and for no later ones. */
-  private waitForCohort(): Promise<boolean> {
-    const { cohort } = this.engine;
-    this.engine.cohort = { running: 0 };
-    return this.waitWhile(() => cohort.running > 0);
+  private waitForInFlight(): Promise<boolean> {
+    const { inFlight } = this.engine;
+    this.engine.inFlight = { count: 0 };
+    return this.waitWhile(() => inFlight.count > 0);
   }
 
   /**

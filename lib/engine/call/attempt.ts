@@ -7,7 +7,7 @@ import { abortedContext, AttemptContext, type CallContext } from '../context/cal
 import { Scope, scopes } from '../context/scope.js';
 import { contextsAreSnapshots } from '../context/snapshots.js';
 import { Activity, type Outcome } from '../counters.js';
-import type { Cohort } from '../engine.js';
+import type { InFlight } from '../engine.js';
 import { DEFAULT_ABANDON_AFTER, type EffectiveOptions } from '../settings.js';
 import { Abort } from './abort.js';
 import type { Call } from './call.js';
@@ -27,7 +27,7 @@ export class Attempt {
   /** `abandoned`: the body has not ended, but no longer counts as active. */
   private phase: 'active' | 'abandoned' | 'stopped' = 'active';
   private bodyEnded: boolean = false;
-  private cohort: Cohort | undefined = undefined;
+  private inFlight: InFlight | undefined = undefined;
   private scope: Scope | undefined = undefined;
   // Each of these is made when it is first needed, which for most attempts is never.
   private abortState: Abort | undefined = undefined;
@@ -132,7 +132,7 @@ export class Attempt {
   run(): void {
     const { command, plan, operation, scope, partition } = this.execution;
     const { engine, stats } = command;
-    this.cohort = engine.joinCohort();
+    this.inFlight = engine.countInFlight();
     partition.retain();
     stats.active.up(this.startedAt);
     command.group.active.up(this.startedAt);
@@ -203,7 +203,7 @@ export class Attempt {
     this.abandon();
     this.phase = 'stopped';
     this.nested?.stopTimer();
-    if (this.cohort !== undefined) this.cohort.running--;
+    if (this.inFlight !== undefined) this.inFlight.count--;
   }
 
   /**

@@ -6,7 +6,7 @@ import type { Command } from '../command.js';
 import type { Caller } from '../context/inbound-request.js';
 import { currentScope, type Scope } from '../context/scope.js';
 import { Outcome } from '../counters.js';
-import type { CallTrace, Cohort, Tracer } from '../engine.js';
+import type { CallTrace, InFlight, Tracer } from '../engine.js';
 import { noteEscape } from '../errors/escaped-errors.js';
 import { withoutStack } from '../errors/without-stack.js';
 import type { Plan } from '../settings.js';
@@ -58,7 +58,7 @@ export class Call {
   context: AsyncResource = new AsyncResource('ResilientCall', executionAsyncId());
   /** The remote caller, if it may end this wait. */
   private caller: Caller | undefined = undefined;
-  private cohort: Cohort | undefined = undefined;
+  private inFlight: InFlight | undefined = undefined;
   private callerTimer: Timer | undefined = undefined;
   private ownTimer: Timer | undefined = undefined;
   private signals: AbortSignal[] | undefined = undefined;
@@ -96,7 +96,7 @@ export class Call {
   /** Links the call to all that may end its wait. Returns false if a signal already has. */
   enter(): boolean {
     const { command, operation, scope } = this;
-    this.cohort = command.engine.joinCohort();
+    this.inFlight = command.engine.countInFlight();
     if (scope !== undefined) {
       this.parent = scope.directAttempt;
       this.parent?.addNested(this);
@@ -281,7 +281,7 @@ export class Call {
     const { engine } = this.command;
     if (this.operation.isStream || !engine.eventLoop.isStarved(engine.clock)) settle(result);
     else engine.eventLoop.afterTurn(settle.bind(undefined, result));
-    if (this.cohort !== undefined) this.cohort.running--;
+    if (this.inFlight !== undefined) this.inFlight.count--;
   }
 
   private timeoutError(now: number): CommandTimeoutError {

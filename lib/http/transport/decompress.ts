@@ -19,8 +19,8 @@ const CODECS = new Map<string, Codec>([
 export const ACCEPT_ENCODING = 'gzip, deflate, br';
 /** This much unpacks in under a millisecond, which is too little to send to another thread. */
 const SMALL = 256 * 1024;
-/** The lanes below the one that ends at `maxResponseSize`. */
-const LANES = [8 * SMALL, 64 * SMALL];
+/** The queues below the one that ends at `maxResponseSize`. */
+const QUEUE_SIZES = [8 * SMALL, 64 * SMALL];
 const GZIP_MAGIC = 0x1f8b;
 
 /** Absent for an encoding that we cannot undo. */
@@ -40,21 +40,21 @@ function statedSize(bytes: Buffer): number {
 
 /**
  * Unpacks one service's replies. Those of a like size take turns, which bounds the memory, and
- * one that outgrows its lane starts again in the next, so that it holds up no smaller reply.
+ * one that outgrows its queue starts again in the next, so that it holds up no smaller reply.
  */
 export class Decompressor {
-  /** The last turn in each lane, by the lane's size. */
-  private readonly lanes = new Map<number, Promise<unknown>>();
+  /** The last turn in each queue, by the queue's size. */
+  private readonly queues = new Map<number, Promise<unknown>>();
 
   async unpack(bytes: Buffer, codec: Codec, limit: number, abortable: Abortable): Promise<Buffer> {
     try {
       const small = unpackSmall(bytes, codec, Math.min(limit, SMALL));
       if (small !== undefined) return small;
       const stated = statedSize(bytes);
-      const sizes = [...LANES.filter((size) => size >= stated && size < limit), limit];
+      const sizes = [...QUEUE_SIZES.filter((size) => size >= stated && size < limit), limit];
       for (const size of sizes) {
-        const lane = stated > limit ? Infinity : size;
-        const body = await this.inTurn(lane, () => unpackLarge(bytes, codec, size, abortable));
+        const queue = stated > limit ? Infinity : size;
+        const body = await this.inTurn(queue, () => unpackLarge(bytes, codec, size, abortable));
         if (body !== undefined) return body;
       }
     } catch (error) {
@@ -64,9 +64,9 @@ export class Decompressor {
     throw tooLarge(limit);
   }
 
-  private inTurn<T>(lane: number, work: () => Promise<T>): Promise<T> {
-    const result = (this.lanes.get(lane) ?? Promise.resolve()).then(work);
-    this.lanes.set(lane, result.then(ignore, ignore));
+  private inTurn<T>(queue: number, work: () => Promise<T>): Promise<T> {
+    const result = (this.queues.get(queue) ?? Promise.resolve()).then(work);
+    this.queues.set(queue, result.then(ignore, ignore));
     return result;
   }
 }

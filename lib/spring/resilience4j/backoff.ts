@@ -7,7 +7,7 @@ export interface Backoff {
   grows?: boolean;
   multiplier?: number;
   longestWait?: number;
-  /** Resilience4j settles the growth at the section that sets the wait; heirs cannot change it. */
+  /** Resilience4j settles the growth at the section that sets the wait; sections that inherit it cannot change it. */
   settled?: Backoff;
 }
 
