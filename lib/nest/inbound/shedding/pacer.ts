@@ -35,8 +35,9 @@ export class Pacer {
   private cost: number = 0;
   /** When the work that has been started should be done. */
   private busyUntil: number = 0;
-  /** When nothing was last owed: after a lull, or a turn so long that it used up the lead. */
+  /** The end of the last lull, or of the last turn so long that it used up the lead. */
   private paceStart: number = 0;
+  private lastAsked: number = 0;
   private running: number = 0;
   private samples: Sample[] = [];
   private replies: number = 0;
@@ -50,6 +51,8 @@ export class Pacer {
   mayStart(): boolean {
     if (this.cost === 0 || this.forgetIfCalm(performance.nodeTiming.idleTime)) return true;
     const now = performance.now();
+    if (now - this.lastAsked >= LEAD) this.paceStart = now;
+    this.lastAsked = now;
     // Requests that have ended owe nothing, whatever was expected of them.
     this.busyUntil = Math.min(this.busyUntil, now + this.running * this.cost);
     return this.busyUntil - now < LEAD;
@@ -59,8 +62,8 @@ export class Pacer {
     this.running++;
     if (this.cost === 0) return;
     const now = performance.now();
-    if (this.busyUntil <= now) this.busyUntil = this.paceStart = now;
-    this.busyUntil += this.cost / 2 ** ((now - this.paceStart) / DOUBLING);
+    const owed = this.cost / 2 ** ((now - this.paceStart) / DOUBLING);
+    this.busyUntil = Math.max(this.busyUntil, now) + owed;
   }
 
   readonly ended = (): void => {
@@ -77,7 +80,8 @@ export class Pacer {
     if (busy >= elapsed * SATURATED) this.idleWhenSaturated = idle;
     if (!this.forgetIfCalm(idle)) {
       this.samples = [...this.samples.slice(1 - SAMPLES_KEPT), { busy, replies: this.replies }];
-      this.cost = costPerReply(this.samples);
+      // A background job can make a rare request look like seconds of work.
+      this.cost = Math.min(costPerReply(this.samples), LEAD);
     }
     this.replies = 0;
     this.sampleStart = now;

@@ -25,17 +25,35 @@ export class ParkedRequests<T extends Parked<T>> {
 
   constructor(private readonly maxWait: number) {}
 
+  /** Whether a less important priority than the next request's is waiting, or being refused. */
+  get nextOutranksOthers(): boolean {
+    const { queues } = this;
+    const next = queues.findIndex(({ requests }) => requests.size > 0);
+    const last = queues.findLastIndex(
+      ({ requests, overloaded }) => requests.size > 0 || overloaded,
+    );
+    return next !== -1 && next < last;
+  }
+
   add(request: T): void {
     this.queues[PRIORITIES.indexOf(request.priority)]!.requests.add(request);
     this.size++;
   }
 
-  takeNext(): T | undefined {
+  takeNext(now: number): T | undefined {
     for (const queue of this.queues) {
-      if (queue.requests.first !== undefined) return this.take(queue, queue.requests.first);
-      queue.overloaded = false;
+      const oldest = queue.requests.first;
+      if (oldest === undefined) queue.overloaded = false;
+      else {
+        queue.overloaded ||= this.isTooLate(oldest, now);
+        return this.take(queue, oldest);
+      }
     }
     return undefined;
+  }
+
+  isTooLate(request: T, now: number): boolean {
+    return now - request.since > this.maxWait;
   }
 
   /** The newest of the least important. There must be one. */

@@ -11,6 +11,10 @@ import { sendRefusal } from './refusal.js';
 const SLICE = 10;
 /** When other work makes the turns long, requests get as much time as it took, up to this. */
 const LONGEST_SLICE = 50;
+/** The same for requests that outrank others. Reading a flood of those must not starve them. */
+const LONGEST_RANKED_SLICE = 250;
+/** With this many parked, reading takes most of each turn, and new connections need more time. */
+const FLOOD = { parked: 500, reading: 100 };
 const MOST_PARKED = 10_000;
 
 /** It keeps the async context of its arrival, such as a trace. */
@@ -49,12 +53,14 @@ export class Shedder {
   private turnStart: number | undefined = undefined;
   /** The kernel may hold requests, connections or hang-ups that we have not seen, so all must park. */
   private isBehind: boolean = false;
-  /** This turn accepted a connection or parked a request, so the next may bring more of either. */
+  /** This turn accepted a connection or began a queue, so the next may bring more, or hang-ups. */
   private hasMoreToRead: boolean = false;
   private acceptedLastTurn: boolean = false;
   /** Since when starts have been put off in order to read. */
   private readingSince: number | undefined = undefined;
-  private sliceEnd: number = 0;
+  private sliceStart: number = 0;
+  /** How long everything else has taken since the last slice. */
+  private otherWork: number = 0;
   private isPausing: boolean = false;
 
   constructor(
@@ -77,8 +83,8 @@ export class Shedder {
       this.countStart(priority, response);
       return begin();
     }
+    if (parked.size === 0) this.hasMoreToRead = true;
     parked.add(new ParkedRequest(priority, now, reply, response, begin));
-    this.hasMoreToRead = true;
     if (parked.size > MOST_PARKED) this.refuse(parked.takeLast(), now);
     this.load.parked = parked.size;
   }
@@ -109,33 +115,42 @@ export class Shedder {
       return;
     }
     const reading = now - (this.readingSince ??= now);
-    if (hasMoreToRead && reading < SLICE) return void this.watchTurn(now);
+    const longestReading = this.parked.size < FLOOD.parked ? SLICE : FLOOD.reading;
+    if (hasMoreToRead && reading < longestReading) return void this.watchTurn(now);
     this.readingSince = undefined;
-    this.sliceEnd = now + Math.min(Math.max(reading + length, SLICE), LONGEST_SLICE);
+    this.sliceStart = now;
+    this.otherWork = reading + length;
     this.startNext();
   };
 
   private readonly startNext = (): void => {
     const { parked } = this;
     const now = this.engine.clock.now();
-    for (let late = parked.takeExpired(now); late; late = parked.takeExpired(now))
-      this.refuse(late, now);
+    const longest = parked.nextOutranksOthers ? LONGEST_RANKED_SLICE : LONGEST_SLICE;
+    this.isBehind = now - this.sliceStart >= Math.min(Math.max(this.otherWork, SLICE), longest);
+    if (this.isBehind || (parked.size > 0 && !this.pacer.mayStart())) return this.endSlice(now);
+    let request = parked.takeNext(now);
+    for (; request && parked.isTooLate(request, now); request = parked.takeNext(now))
+      this.refuse(request, now);
     this.load.parked = parked.size;
-    this.isBehind = now >= this.sliceEnd;
-    // A flood of refusals must not use up the time of the requests that matter.
-    this.sliceEnd += this.engine.clock.now() - now;
-    if (this.isBehind) return void this.watchTurn(now);
-    if (parked.size > 0 && !this.pacer.mayStart()) return this.pause();
-    const request = parked.takeNext();
     if (request === undefined) return;
 
-    this.load.parked = parked.size;
     // Nest runs the handler in promise callbacks, so its time shows only when they are all done.
     queueMicrotask(() => process.nextTick(this.startNext));
     if (request.callerHasLeft) return;
     this.countStart(request.priority, request.response);
     request.runInAsyncScope(request.begin);
   };
+
+  /** Refusals come last, so that a flood of them delays no request that can be served. */
+  private endSlice(now: number): void {
+    const { parked } = this;
+    for (let late = parked.takeExpired(now); late; late = parked.takeExpired(now))
+      this.refuse(late, now);
+    this.load.parked = parked.size;
+    if (this.isBehind) this.watchTurn(now);
+    else this.pause();
+  }
 
   /** Lets the loop sleep while the pacer holds requests back. */
   private pause(): void {
