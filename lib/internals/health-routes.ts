@@ -10,17 +10,24 @@ import type { AppRoute } from './app-routes.js';
 /** What `@HealthCheck()` sets. Other routes may send it too. */
 const NO_CACHE = 'no-cache, no-store, must-revalidate';
 
-function dependenciesOf(type: object): object[] {
+/** Only `HealthCheckService` injects this token. Its own name would not survive a minifier. */
+const ERROR_LOGGER = 'TERMINUS_ERROR_LOGGER';
+
+function tokensOf(type: object): unknown[] {
   const read = <T>(key: string): T[] => (Reflect.getMetadata(key, type) ?? []) as T[];
   return [
     ...read<unknown>(PARAMTYPES_METADATA),
     ...read<{ param: unknown }>(SELF_DECLARED_DEPS_METADATA).map(({ param }) => param),
     ...read<{ type: unknown }>(PROPERTY_DEPS_METADATA).map((property) => property.type),
-  ].filter((dependency) => typeof dependency === 'function');
+  ];
+}
+
+function dependenciesOf(type: object): object[] {
+  return tokensOf(type).filter((token) => typeof token === 'function');
 }
 
 function injectsTerminus(type: object): boolean {
-  return dependenciesOf(type).some((found) => Reflect.get(found, 'name') === 'HealthCheckService');
+  return dependenciesOf(type).some((found) => tokensOf(found).includes(ERROR_LOGGER));
 }
 
 function reachesTerminus(controller: object): boolean {

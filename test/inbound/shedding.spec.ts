@@ -5,7 +5,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { IncomingMessage, ServerResponse } from 'node:http';
 import { connect, Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { PLATFORMS, startContext } from '../support/app.js';
 import { requestText, startShop, work } from './support.js';
 
@@ -78,6 +78,19 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     expect(await statuses(times(5, 'GET /browse/100'))).toEqual([200, 200, 200, 200, 200]);
   });
 
+  it('gives important requests as much time as reading a flood takes', async () => {
+    const { app, statuses } = await start();
+    let turn: NodeJS.Immediate;
+    const readFlood = () => {
+      work.time += 100;
+      turn = setImmediate(readFlood);
+    };
+    app.getHttpServer().prependOnceListener('request', () => (turn = setImmediate(readFlood)));
+    onTestFinished(() => clearImmediate(turn));
+    await statuses([...times(11, 'GET /pay/20'), 'GET /report']);
+    expect(work.begun.filter((name) => name === 'pay')).toHaveLength(11);
+  });
+
   it('never runs a parked request whose caller has left', async () => {
     const { open, statuses } = await start();
     const [first, leaving] = [await open(), await open()];
@@ -106,7 +119,11 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     expect(await statuses(['GET /pay/20', BLOCKER, 'GET /report'])).toEqual([200, 200, 503]);
   });
 
-  it("never sheds Terminus's routes or our own endpoints", async () => {
+  it("never sheds Terminus's routes or our own endpoints, even once minified", async () => {
+    const rename = (value: string) =>
+      void Object.defineProperty(HealthCheckService, 'name', { value });
+    rename('t');
+    onTestFinished(() => rename('HealthCheckService'));
     @Injectable()
     class Checks {
       constructor(readonly health: HealthCheckService) {}
