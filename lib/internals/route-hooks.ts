@@ -14,8 +14,8 @@ export interface RouteHooks {
   around(step: RouteStep, request: object, response: object, next: () => void): unknown;
   /** Gives the error that the exception filters will see. */
   mapError(error: unknown, request: object): unknown;
-  /** Whether to leave this interceptor out of this handler's chain. */
-  skips(interceptor: NestInterceptor, handler: object): boolean;
+  /** Gives the interceptors that this handler will have, the outermost first. */
+  interceptors(declared: NestInterceptor[], handler: object): NestInterceptor[];
 }
 
 /** An HTTP route that is no event stream, and that serves no other transport as well. */
@@ -49,8 +49,6 @@ export function hookRoutes(hooks: RouteHooks): void {
 
   const create = Reflect.get(InterceptorsContextCreator.prototype, 'create');
   InterceptorsContextCreator.prototype.create = function (instance, handler, ...rest) {
-    return create
-      .call(this, instance, handler, ...rest)
-      .filter((interceptor) => !hooks.skips(interceptor, handler));
+    return hooks.interceptors(create.call(this, instance, handler, ...rest), handler);
   };
 }

@@ -12,13 +12,16 @@ import {
   UseGuards,
   UseInterceptors,
   type ArgumentsHost,
+  type CallHandler,
   type MiddlewareConsumer,
 } from '@nestjs/common';
-import { Priority, ResilienceInterceptor, Resilient } from 'nestjs-breakwater';
+import { APP_INTERCEPTOR, NestFactory } from '@nestjs/core';
+import axios from 'axios';
+import { Priority, RemoteCallError, ResilienceInterceptor, Resilient } from 'nestjs-breakwater';
 import { AsyncResource } from 'node:async_hooks';
-import { of } from 'rxjs';
+import { of, tap } from 'rxjs';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { PLATFORMS, startApp } from '../support/app.js';
+import { ADAPTERS, PLATFORMS, startApp } from '../support/app.js';
 
 @Injectable()
 class Users {
@@ -140,6 +143,53 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       status: 418,
       retryAfter: '5',
     });
+  });
+
+  it("hides an axios error's headers from the app's own global interceptor", async () => {
+    const seen: unknown[] = [];
+    const logging = {
+      intercept: (_: unknown, next: CallHandler) =>
+        next.handle().pipe(tap({ error: (error) => seen.push(error) })),
+    };
+    @Controller()
+    class Relay {
+      @Get() @Resilient() async get() {
+        await axios.get(`${url}/missing`, { headers: { authorization: 'secret' }, proxy: false });
+      }
+    }
+    const { url } = await startApp(platform, {
+      controllers: [Relay],
+      providers: [{ provide: APP_INTERCEPTOR, useValue: logging }],
+    });
+    expect((await fetch(url)).status).toBe(502);
+    expect(seen).toEqual([expect.any(RemoteCallError)]);
+  });
+
+  it('leaves alone another app in the same process', async () => {
+    const { app: protectedApp } = await startApp(platform, { controllers: [Closed] });
+    const seen: unknown[] = [];
+    const refusal = await protectedApp
+      .get(Closed)
+      .get()
+      .catch((error: unknown) => error);
+    @Controller()
+    @UseInterceptors({
+      intercept: (_: unknown, next: CallHandler) =>
+        next.handle().pipe(tap({ error: (error) => seen.push(error) })),
+    })
+    class Plain {
+      @Get() get() {
+        throw refusal;
+      }
+    }
+    @Module({ controllers: [Plain] })
+    class Other {}
+    const options = { logger: false as const, forceCloseConnections: true };
+    const other = await NestFactory.create(Other, ADAPTERS[platform](), options);
+    await other.listen(0, '127.0.0.1');
+    onTestFinished(() => other.close());
+    const { status, headers } = await fetch(await other.getUrl());
+    expect([status, headers.get('retry-after'), seen]).toEqual([503, null, [refusal]]);
   });
 
   it('still takes the interceptor by hand with interceptor: false', async () => {

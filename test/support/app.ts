@@ -16,7 +16,7 @@ import { onTestFinished } from 'vitest';
 export const PLATFORMS = ['express', 'fastify', 'node'] as const;
 export type Platform = (typeof PLATFORMS)[number];
 
-const ADAPTERS = {
+export const ADAPTERS = {
   express: () => new ExpressAdapter(),
   fastify: () => new FastifyAdapter({ forceCloseConnections: true }),
   node: () => new NodeAdapter(),

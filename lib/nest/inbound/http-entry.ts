@@ -10,7 +10,7 @@ import { rawResponseOf } from './http-response.js';
 import { InboundLoad } from './inbound-load.js';
 import { RequestPriorities } from './priority/request-priorities.js';
 import type { PlatformRequest } from './priority/route-finder.js';
-import { ResilienceInterceptor } from './resilience.interceptor.js';
+import { HIDE_CREDENTIALS, ResilienceInterceptor } from './resilience.interceptor.js';
 import { Shedder } from './shedding/shedder.js';
 
 /** They leave alone every request that did not come through an `HttpEntry`. */
@@ -19,8 +19,13 @@ const ROUTE_HOOKS: RouteHooks = {
     HttpRequest.of(request)?.runStep(step, request, response, next) ??
     step(request, response, next),
   mapError: (error, request) => HttpRequest.of(request)?.mapError(error) ?? error,
-  skips: (interceptor, handler) =>
-    interceptor instanceof ResilienceInterceptor && interceptor.isNeedlessOn(handler),
+  interceptors: (declared, handler) =>
+    declared.flatMap((interceptor, index) => {
+      if (!(interceptor instanceof ResilienceInterceptor && interceptor.isNeedlessOn(handler)))
+        return interceptor;
+      // An interceptor further out may log the error before `mapError` gets it.
+      return index === 0 ? [] : HIDE_CREDENTIALS;
+    }),
 };
 
 /** Where every HTTP request comes in: it gets its priority and its scope, and passes the shedder. */

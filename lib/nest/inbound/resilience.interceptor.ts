@@ -17,6 +17,12 @@ import { declaredPriority } from './priority/priority.decorator.js';
 /** A message may pass both the global interceptor and its handler's own. */
 const intercepted = new WeakSet<ExecutionContext>();
 
+/** Replaces an axios error, which holds the request's headers, with a `RemoteCallError`. */
+export const HIDE_CREDENTIALS = {
+  intercept: (_context: ExecutionContext, next: CallHandler): Observable<unknown> =>
+    next.handle().pipe(catchError((error: unknown) => throwError(() => withoutCredentials(error)))),
+};
+
 /**
  * Opens the scope of a message, and turns errors into what the caller's transport expects. Of HTTP
  * routes only event streams pass it: `HttpEntry` serves the rest.
@@ -39,9 +45,7 @@ export class ResilienceInterceptor implements NestInterceptor {
     if (response !== undefined) return this.serveHttp(context, response, next);
     if (type === 'rpc' || type === 'ws') return this.serveMessage(context, next);
     // For GraphQL, the rest happens around the schema's resolvers.
-    return next
-      .handle()
-      .pipe(catchError((error: unknown) => throwError(() => withoutCredentials(error))));
+    return HIDE_CREDENTIALS.intercept(context, next);
   }
 
   private serveHttp(
