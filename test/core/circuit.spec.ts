@@ -36,6 +36,18 @@ describe('opening', () => {
     expect(command().state).toBe('open');
   });
 
+  it('does not happen on a success after older successes have left the window', async () => {
+    const { call, command, clock } = await circuit();
+    await repeat(10, () => call());
+    await clock.advance('5s');
+    await repeat(9, () => call(boom));
+    await clock.advance('6s');
+    await call();
+    expect(command().state).toBe('closed');
+    await repeat(1, () => call(boom));
+    expect(command().state).toBe('open');
+  });
+
   it.each([29, 57, 58])('compares %i%% exactly', async (rate) => {
     for (const [failures, state] of [
       [rate - 1, 'closed'],

@@ -40,6 +40,8 @@ export class TripRule {
     }
     const calls = counts.recent(CALLS);
     if (calls < settings.minimumCalls) return undefined;
+    // The rate also rises as old successes leave the window. That must not let a good call open it.
+    if (!failed && !slow && calls > settings.minimumCalls) return undefined;
     if (counts.recent(FAILURES) * 100 >= settings.failureRate * calls) {
       return `${counts.recent(FAILURES)} of ${calls} calls failed`;
     }
