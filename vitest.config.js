@@ -15,6 +15,7 @@ export default defineConfig({
     exclude: ['**/node_modules/**', 'test/{install,interop}/**'],
     testTimeout: 30_000,
     hookTimeout: 60_000,
-    maxWorkers: 2,
+    // One more than the cores of a small machine, since the fleet's tests mostly wait for Redis.
+    maxWorkers: 3,
   },
 });

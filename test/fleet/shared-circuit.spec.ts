@@ -1,3 +1,4 @@
+import { Clock } from 'nestjs-breakwater/testing';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import {
@@ -27,6 +28,19 @@ async function fail(replica: Replica, times: number) {
 function keepCalling(replicas: Replica[]) {
   const timer = setInterval(() => replicas.forEach((replica) => void replica.call()), 10);
   onTestFinished(() => clearInterval(timer));
+}
+
+/** Moves the replicas' clocks on in two steps, with an exchange before and after each. */
+async function passTime(replicas: Replica[], time: number) {
+  for (let step = 0; step < 2; step++) {
+    await sleep(450);
+    for (const { app } of replicas) {
+      const clock = app.get(Clock);
+      const now = clock.now.bind(clock);
+      clock.now = () => now() + time / 2;
+    }
+  }
+  await sleep(450);
 }
 
 /** A fleet that has opened on its combined counts, with the dependency still down. */
@@ -94,12 +108,12 @@ describe.skipIf(!redisProgram)('a shared circuit', () => {
     const { replicas } = await openFleet(5, { openFor: 300 });
     replicas[0].command.configure({ timeout: '20s' });
     for (const { stock, command } of replicas) {
-      Object.assign(stock, { isBroken: false, delay: 6000 });
+      Object.assign(stock, { isBroken: false, delay: 3000 });
       await expectSoon(() => command.options.timeout).toBe(20_000);
     }
     keepCalling(replicas);
     await expectSoon(() => reached(replicas)).toBe(1);
-    await sleep(5500);
+    await passTime(replicas, 5500);
     expect(reached(replicas)).toBe(1);
 
     for (const { stock } of replicas) stock.delay = 0;
@@ -224,11 +238,12 @@ describe.skipIf(!redisProgram)('a shared circuit', () => {
 
   it('lets the first call after a quiet spell be the trial', async () => {
     const { replicas } = await openFleet(2, { openFor: 100 });
-    await sleep(5500);
-    replicas[0].stock.isBroken = false;
+    await passTime(replicas, 5500);
+    for (const { stock } of replicas) stock.isBroken = false;
 
-    expect(await replicas[0].stock.check()).toBe('real');
-    await expectSoon(() => replicas[1].command.state).toBe('closed');
+    // Both, since one of them could be the trial merely by holding the turn.
+    expect(await Promise.all(replicas.map(({ stock }) => stock.check()))).toEqual(['real', 'real']);
+    expect(states(replicas)).toEqual(['closed', 'closed']);
   });
 
   it('is closed for the whole fleet by a reset, and can open again', async () => {
