@@ -158,3 +158,20 @@ it('lets the source ask the same service for the token', async () => {
     'Bearer issued',
   ]);
 });
+
+it('sends the token with later requests of work that the source left running', async () => {
+  const upstream = await startUpstream();
+  let background!: Promise<unknown>;
+  const auth = () => {
+    background = app.clock.sleep(10).then(() => app.send());
+    return { token: 'a' };
+  };
+  const app: any = await startCaller('a client', { urls: [upstream.url], auth });
+  await app.send();
+  await app.clock.advance(10);
+  await background;
+  expect(upstream.seen.map(({ headers }) => headers.authorization)).toEqual([
+    'Bearer a',
+    'Bearer a',
+  ]);
+});

@@ -29,7 +29,8 @@ export class NoTokenError extends Error {}
 export class Tokens {
   private token: Token | undefined = undefined;
   private fetching: Promise<Token> | undefined = undefined;
-  private readonly insideFetch = new AsyncLocalStorage<true>();
+  /** A timer or socket that the source made keeps this context after the fetch has ended. */
+  private readonly insideFetch = new AsyncLocalStorage<{ isRunning: boolean }>();
   private readonly clock: Clock;
   private readonly log: ThrottledLog;
 
@@ -44,7 +45,7 @@ export class Tokens {
 
   /** The source itself is making this request, which would wait for its own result. */
   get isAskedBySource(): boolean {
-    return this.insideFetch.getStore() === true;
+    return this.insideFetch.getStore()?.isRunning === true;
   }
 
   /** A token that is near its expiry is still used, while the next one is fetched. */
@@ -74,6 +75,7 @@ export class Tokens {
 
   private async fetch(): Promise<Token> {
     const began = this.clock.now();
+    const state = { isRunning: true };
     const controller = new AbortController();
     const timer = this.clock.setBackgroundTimer(
       () => controller.abort(new NoTokenError(`no answer in ${FETCH_TIMEOUT / 1000} s`)),
@@ -81,7 +83,7 @@ export class Tokens {
     );
     try {
       const answer = Promise.resolve(
-        this.insideFetch.run(true, this.fetchToken, controller.signal),
+        this.insideFetch.run(state, this.fetchToken, controller.signal),
       );
       this.token = tokenOf(await untilAborted(answer, abortableOf(controller.signal)), began);
       return this.token;
@@ -89,6 +91,7 @@ export class Tokens {
       throw this.failed(error);
     } finally {
       timer.cancel();
+      state.isRunning = false;
       // While it is enabled, every promise in the process pays for it.
       this.insideFetch.disable();
     }
