@@ -9,6 +9,7 @@ import {
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { of } from 'rxjs';
 import { describe, expect, it, vi } from 'vitest';
+import { Engine } from '../../lib/engine/index.js';
 import { startApp, startContext } from '../support/app.js';
 
 const until = (check: () => unknown) => vi.waitUntil(check, { timeout: 10_000, interval: 5 });
@@ -293,6 +294,40 @@ describe('app-wide', () => {
     const { store, getAll } = await start({ ...APP, window: 0 });
     store.answer = async (ids) => [...ids.splice(0, 2), ...ids.splice(0, 2)];
     expect(await getAll(3, 1, 2)).toEqual([3, 1, 2]);
+  });
+
+  it("answers a retry that meets its failed attempt's item in the batch", async () => {
+    const { store, clock, resilience } = await start({ ...APP, window: 50 });
+    const options = { key: 'k', retry: { delay: 0 } };
+    const result = outcomes([
+      resilience.run(options, async ({ attempt }) => {
+        const early = store.get(1);
+        if (attempt === 1) throw new Error('flaky');
+        return early;
+      }),
+    ]);
+    await clock.advance(50);
+    expect(await result).toEqual([1]);
+    expect(store.batches).toEqual([[1]]);
+  });
+
+  it('does not tell a dropped hedge that its item is safe to repeat', async () => {
+    const { store, clock, resilience } = await start({ ...APP, window: 50 });
+    const errors: unknown[] = [];
+    const body = () => store.get(1).catch((error) => errors.push(error));
+    const result = resilience.run({ key: 'k', hedge: { after: 10 } }, body);
+    await clock.advance(50);
+    expect([await result, errors]).toMatchObject([1, [{ code: 'CANCELLED', started: true }]]);
+  });
+
+  it('ends only once the call of a hedge that is dropped and interrupted', async () => {
+    const { app, store, clock, resilience } = await start({ ...APP, window: 50 });
+    const options = { key: 'k', hedge: { after: 10 }, interruptOnTimeout: true };
+    const result = outcomes([resilience.run(options, () => store.get(1))]);
+    await clock.advance(50);
+    expect(await result).toEqual([1]);
+    // Below zero, shutdown would miss a running call.
+    expect(app.get(Engine).inFlight.count).toBe(0);
   });
 
   it('does not deadlock in a group that its callers have filled', async () => {

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
-import { Batched, detached } from 'nestjs-breakwater';
+import { Batched, detached, Resilient } from 'nestjs-breakwater';
 import { Readable } from 'node:stream';
-import { concat, defer, lastValueFrom, of } from 'rxjs';
+import { concat, defer, from, lastValueFrom, of } from 'rxjs';
 import { describe, expect, it, vi } from 'vitest';
 import { boom, errorOf, never, track } from '../core/helpers.js';
 import { expectSoon } from '../http/support.js';
@@ -47,6 +47,22 @@ describe.each(POSTS)('a POST through %s', (_, post) => {
     );
     expect(app.paths()).toEqual(['charge', 'charge', 'charge']);
   });
+
+  it.each(['at once', 'later'])(
+    'is not retried when a method of unknown kind sends it %s, and gives an Observable',
+    async (when) => {
+      @Injectable()
+      class Orders {
+        @Resilient({ retry }) place() {
+          const send = () => post(app, 'fail');
+          return from(when === 'later' ? app.clock.sleep(5).then(send) : send());
+        }
+      }
+      const app: Shop = await startShop({}, [Orders]);
+      expect(await errorAtLast(app, lastValueFrom(app.app.get(Orders).place()))).toBeDefined();
+      expect(app.paths()).toEqual(['fail']);
+    },
+  );
 
   it('is followed by no hedge', async () => {
     const app = await startShop();
@@ -149,6 +165,31 @@ describe('started', () => {
       code: 'REMOTE_ERROR',
       started: true,
     });
+  });
+
+  it('is true in the fallback of a body that began, and then met a refusal', async () => {
+    const { resilience, shop, down } = await startShop();
+    const fallback = (error: any) => error.started;
+    const order = () => shop.post('charge').then(() => down.post());
+    expect(await resilience.run({ key: 'order', fallback }, order)).toBe(true);
+  });
+
+  it.each(POSTS)('is true for a POST through %s that a rival attempt has sent', async (_, post) => {
+    const app = await startShop();
+    const errors: unknown[] = [];
+    const call = app.resilience.run(
+      { key: 'order', hedge: { after: 100 } },
+      async ({ attempt }) => {
+        await app.clock.sleep(attempt === 1 ? 200 : 0);
+        return post(app, 'hang').catch((error) => errors.push(error));
+      },
+    );
+    track(call);
+    await app.clock.advance(100);
+    await app.upstream.received(1);
+    await app.clock.advance(100);
+    await expectSoon(() => errors).toMatchObject([{ code: 'CANCELLED', started: true }]);
+    await app.clock.advance('1m');
   });
 
   it('is false for a request that was refused a connection', async () => {

@@ -152,6 +152,11 @@ export class Call {
     this.leave(this.cancelledError(), true);
   }
 
+  /** A rival attempt does this call's work, so the error must not say that repeating it is safe. */
+  dropOut(): void {
+    if (!this.ended) this.leave(this.cancelledError(true), true);
+  }
+
   /**
    * The call around this one is nearly out of time. Lets the innermost calls that can answer with
    * their fallback do so while their work goes on, and returns whether there were any.
@@ -183,11 +188,16 @@ export class Call {
     this.settle(this.reject, error);
   }
 
-  /** The error may be a nested call's refusal, or the fallback's, but this call's work did begin. */
+  /** Call this for each error that the caller gets. */
   noteEscape(error: unknown): void {
+    this.correctStarted(error);
+    noteEscape(error, this.command.key);
+  }
+
+  /** The error may be a nested call's refusal, or the fallback's, but this call's work did begin. */
+  private correctStarted(error: unknown): void {
     if (error instanceof ResilienceError && !error.started && this.started)
       Reflect.set(error, 'started', true);
-    noteEscape(error, this.command.key);
   }
 
   private startTraced(tracer: Tracer): undefined {
@@ -270,6 +280,8 @@ export class Call {
     ran: number,
     recovers: boolean,
   ): void {
+    // The fallback may ask whether it is safe to repeat the work.
+    this.correctStarted(error);
     this.context.runInAsyncScope(() => {
       reportCall(this, outcome, error, now, ran);
       if (recovers) recover(this, error, outcome, now);
@@ -289,7 +301,7 @@ export class Call {
     return withoutStack(() => new CommandTimeoutError(this.command.key, elapsed, this.started));
   }
 
-  private cancelledError(): CallCancelledError {
-    return withoutStack(() => new CallCancelledError(this.command.key, this.started));
+  private cancelledError(started: boolean = this.started): CallCancelledError {
+    return withoutStack(() => new CallCancelledError(this.command.key, started));
   }
 }

@@ -43,6 +43,7 @@ export class Execution implements Watched {
   stallAllowance: number;
   partition: Partition;
   ended: boolean = false;
+  isDiscarded: boolean = false;
   attempts: number = 0;
   /** Attempts that failed before they sent anything. */
   unsentAttempts: number = 0;
@@ -215,6 +216,7 @@ export class Execution implements Watched {
     const { command, startedAt } = this;
     this.retries?.forget(attempt);
     this.first = undefined;
+    this.isDiscarded = true;
     this.end(undefined, undefined, startedAt, undefined);
     attempt.stop();
     command.stats.count(Activity.attempts, startedAt, -1);

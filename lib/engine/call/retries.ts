@@ -17,9 +17,8 @@ export class Retries {
   /** The hedge's delay, or a backoff. */
   private timer: Timer | undefined = undefined;
   private isStopped: boolean = false;
-  /** The one attempt that may write, while `writes` holds any. */
-  private writer: Attempt | undefined = undefined;
-  private readonly writes: Record<WriteKind, number> = { post: 0, stream: 0 };
+  /** How many writes may have arrived and, while any has, the number of the one attempt that may write. */
+  private writes: Record<WriteKind | 'writer', number> = { post: 0, stream: 0, writer: 0 };
 
   constructor(private readonly execution: Execution) {}
 
@@ -53,7 +52,7 @@ export class Retries {
     this.lastFailure = { error, outcome };
     if (outcome === Outcome.ignored) return false;
     // A rival could only drop out at the write, or answer without knowing of it.
-    if (this.written !== undefined && this.writer === attempt)
+    if (this.written !== undefined && this.writes.writer === attempt.number)
       return this.warnOfWrite(this.written);
     if (this.running.size > 0) return true;
     this.timer?.cancel();
@@ -76,13 +75,18 @@ export class Retries {
     }
   }
 
+  /** The first attempt goes on with a discarded execution's body, whose writes are then its own. */
+  inheritWrites({ retries }: Execution): void {
+    this.writes = retries?.writes ?? this.writes;
+  }
+
   hasRivalWriter(attempt: Attempt): boolean {
-    return this.written !== undefined && this.writer !== attempt;
+    return this.written !== undefined && this.writes.writer !== attempt.number;
   }
 
   /** Returns what takes the note back. */
   noteWrite(attempt: Attempt, kind: WriteKind): () => void {
-    this.writer = attempt;
+    this.writes.writer = attempt.number;
     this.writes[kind]++;
     return () => {
       this.writes[kind]--;

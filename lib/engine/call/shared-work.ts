@@ -95,9 +95,13 @@ export class SharedWork {
     });
   }
 
+  /** A subscription has no use for an Observable in place of its values. */
   onDiscarded(value: unknown): void {
     this.onEnd?.(Outcome.cancelled, undefined, false);
-    for (const call of this.takeCalls()) call.onDiscarded(value);
+    for (const call of this.takeCalls()) {
+      if (call.operation.isStream) call.runAlone(call.command.engine.clock.now());
+      else call.onDiscarded(value);
+    }
   }
 
   abortFor(call: Call, reason: unknown, ranOutOfTime: boolean, now: number): boolean {

@@ -17,10 +17,11 @@ export interface WriteGuard {
 /** What an attempt leaves running may be a poller, which must not be held to that attempt for ever. */
 const LONGEST_GUARD = 60_000;
 
-/** A call that ended after one attempt has repeated nothing. */
+/** A call that ended after one attempt has repeated nothing, unless another goes on with its body. */
 function stillBinds({ attempt: { execution, startedAt } }: WriteGuard): boolean {
   if (!execution.ended) return true;
-  return execution.attempts > 1 && execution.command.engine.clock.now() < startedAt + LONGEST_GUARD;
+  const mayRepeat = execution.attempts > 1 || execution.isDiscarded;
+  return mayRepeat && execution.command.engine.clock.now() < startedAt + LONGEST_GUARD;
 }
 
 /** The guards for this attempt's body. Most have none. */
@@ -49,8 +50,9 @@ export function claimWrite(guards: readonly WriteGuard[] | undefined, kind: Writ
   const loser = beaten.find(({ isShared }) => !isShared)?.attempt;
   if (loser !== undefined) {
     const message = `${loser.command.key} dropped an attempt, since another has sent its write`;
+    // It says `started`, or a fallback would take the write for one that is safe to repeat.
     const error = withoutStack(() =>
-      Object.assign(new CallCancelledError(loser.command.key, false), { message }),
+      Object.assign(new CallCancelledError(loser.command.key, true), { message }),
     );
     loser.execution.retries!.dropOut(loser, error, kind);
     throw error;

@@ -34,23 +34,33 @@ function singleAttemptOf({ parent }: Call): Attempt | undefined {
   return parent?.execution.operation.isBatched ? parent : undefined;
 }
 
+/** 0 if the attempts around the call still run. It grows with each that has ended, and more if it was aborted. */
+function staleness({ scope }: Call): number {
+  let sum = 0;
+  for (const { attempt } of scope!.writeGuards!)
+    if (!attempt.execution.retries!.running.has(attempt)) sum += attempt.aborted ? 2 : 1;
+  return sum;
+}
+
 /**
  * The list method may POST, and cannot then be stopped for one caller's sake. So of a call's rival
  * attempts only one stays in the batch: one that is still wanted, if there is any.
+ * Returns the others.
  */
-function dropRivals(calls: Call[]): void {
+function dropRivals(calls: Call[]): Call[] {
   const guarded = calls.filter(({ ended, scope }) => !ended && scope?.writeGuards !== undefined);
-  const isAborted = ({ scope }: Call): number =>
-    Number(scope!.writeGuards!.some(({ attempt }) => attempt.aborted));
+  const dropped: Call[] = [];
   const claims: (() => void)[] = [];
-  for (const call of guarded.toSorted((one, other) => isAborted(one) - isAborted(other))) {
+  for (const call of guarded.toSorted((one, other) => staleness(one) - staleness(other))) {
     try {
       claims.push(claimWrite(call.scope!.writeGuards, 'post'));
     } catch {
-      call.onHangUp();
+      call.dropOut();
+      dropped.push(call);
     }
   }
   for (const giveBack of claims) giveBack();
+  return dropped;
 }
 
 /** The calls that one call of the list method answers. */
@@ -58,6 +68,7 @@ export class Batch {
   private readonly work: SharedWork;
   /** Each call, with its place in the list once that is sent. */
   private readonly places = new Map<Call, number>();
+  private readonly answers = new Map<Call, Promise<unknown>>();
 
   constructor(
     private readonly plan: BatchPlan,
@@ -70,8 +81,11 @@ export class Batch {
     return this.places.size;
   }
 
-  add(receiver: object, item: unknown, resolve: Settle, reject: Settle): void {
+  add(receiver: object, item: unknown): Promise<unknown> {
     const { command, operation } = this.plan;
+    let resolve!: Settle;
+    let reject!: Settle;
+    const answer = new Promise((...both) => ([resolve, reject] = both));
     const onResults = (results: unknown): void => {
       if (results instanceof OneResult) return resolve(results.value);
       const result = (results as unknown[])[this.places.get(call)!];
@@ -82,18 +96,21 @@ export class Batch {
       reject(result);
     };
     const call: Call = new Call(command, operation, receiver, [item], onResults, reject);
-    if (!call.enter()) return;
+    if (!call.enter()) return answer;
     const single = singleAttemptOf(call);
     // Its circuit hears of the batch once.
     if (single !== undefined) single.execution.isCounted = this.size === 0;
     this.places.set(call, NaN);
+    this.answers.set(call, answer);
     this.work.join(call);
+    return answer;
   }
 
   /** A call that has stopped waiting was told that it never started, so it is left out. */
   send(): void {
     const { command, listCommand, sharedContext } = this.plan;
-    dropRivals([...this.places.keys()]);
+    // An attempt that has failed may no longer wait for its answer.
+    for (const call of dropRivals([...this.places.keys()])) this.answers.get(call)!.catch(() => {});
     const calls = [...this.places.keys()].filter(({ ended }) => !ended);
     if (calls.length === 0) return;
     calls.forEach((call, place) => this.places.set(call, place));

@@ -31,7 +31,7 @@ export class Batcher implements Binding {
     const open: OpenBatches =
       this.appWide ?? request?.valueFor(this, () => new WeakMap()) ?? new WeakMap();
     const { batch } = open.get(receiver) ?? this.openBatch(open, receiver, request);
-    const result = new Promise((resolve, reject) => batch.add(receiver, item, resolve, reject));
+    const result = batch.add(receiver, item);
     if (batch.size >= this.plan.maxSize) this.send(open, receiver);
     return result;
   }

@@ -4,7 +4,6 @@ import {
   from,
   isObservable,
   mergeMap,
-  of,
   type Observable,
   type ObservableInput,
 } from 'rxjs';
@@ -20,6 +19,7 @@ import type { ReturnKind } from '../../options/command-options.js';
 import { asPromise } from './as-promise.js';
 import { callAsObservable } from './call-as-observable.js';
 import { Hybrid } from './hybrid.js';
+import { valuesOf } from './outlet.js';
 
 export interface UnknownMethod {
   readonly command: Command;
@@ -43,6 +43,7 @@ class Unsubscribed {
       if (this.isTaken) return invoke(receiver, args, attempt);
       this.isTaken = true;
       const first = this.attempt!;
+      attempt.execution.retries?.inheritWrites(first.execution);
       attempt.onAbort((reason) => first.abort(reason));
       return this.source.pipe(finalize(() => attempt.aborted || first.end()));
     };
@@ -118,7 +119,7 @@ function findOut(method: UnknownMethod, receiver: unknown, args: unknown[]): unk
   // The body has not run yet, or never will. Nobody may ever look at the answer.
   promise.catch(() => {});
   const first = from(promise).pipe(
-    mergeMap((result) => (result instanceof Unsubscribed ? streamOf(result) : of(result))),
+    mergeMap((result) => (result instanceof Unsubscribed ? streamOf(result) : valuesOf(result))),
     finalize(() => call.cancel()),
   );
   let subscriptions = 0;

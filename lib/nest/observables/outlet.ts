@@ -15,6 +15,11 @@ export class Recording {
   constructor(readonly values: readonly unknown[]) {}
 }
 
+/** What a subscriber gets for a result that is no stream. */
+export function valuesOf(result: unknown): readonly unknown[] {
+  return result instanceof Recording ? result.values : [result];
+}
+
 /** Makes one subscription's call, and passes its answer to the subscriber, in the subscriber's own async context. */
 export class Outlet implements Observer<unknown> {
   readonly call: Call;
@@ -49,7 +54,7 @@ export class Outlet implements Observer<unknown> {
       return result.flowInto(this);
     }
     if (isObservable(result)) return this.subscriber.add(result.subscribe(this));
-    for (const value of result instanceof Recording ? result.values : [result]) this.next(value);
+    for (const value of valuesOf(result)) this.next(value);
     this.complete();
   }
 
