@@ -14,6 +14,7 @@ import type { Caller, InboundRequest } from './inbound-request.js';
 export class Scope {
   /** A request's own scope, or that of shared work. Chains can be long, so nothing here recurses. */
   private readonly root: Scope;
+  // oxlint-disable-next-line no-unused-private-class-members -- it is read from other scopes
   private ended: boolean = false;
   private keptGuards: readonly WriteGuard[] | undefined = undefined;
   private keptContext: CallContext | undefined = undefined;
