@@ -1,7 +1,8 @@
 // A route that answers with 40 bytes or 90 KB of JSON, under 32 requests in flight. The figure is
 // requests per second of the server's CPU time, so that a load generator which cannot saturate it
 // hides nothing. The servers take short turns, since the machine's speed drifts, and the figure is the
-// mean over two fresh sets of them, since one process can be slower than the next. Opossum has its
+// median over three fresh sets of them. Each set starts in another order, since a server's place in it
+// can cost it a third of its speed. Opossum has its
 // timeout, cap and fallback on, and no interceptor. `ROW=<pattern>` runs only the platforms and sizes
 // that match, such as "fastify, small".
 import { spawnSync } from 'node:child_process';
@@ -11,6 +12,7 @@ import { Pool } from 'undici';
 import {
   callsPerSecond,
   compare,
+  median,
   ratioFinding,
   startProgram,
   type Finding,
@@ -19,7 +21,7 @@ import {
 import type { Setup } from './routes/server.js';
 
 const SERVER = new URL('routes/server.js', import.meta.url);
-const SETS = 2;
+const SETS = 3;
 const WARM_UP_REQUESTS = { small: 30_000, large: 3000 };
 // Before Node 24, an `AsyncLocalStorage` slows every promise in the process.
 const GOALS =
@@ -69,10 +71,14 @@ const CONTENDERS = {
 
 type Name = keyof typeof CONTENDERS;
 
-async function ratesOfFreshServers(platform: Setup['platform'], size: Size) {
+async function ratesOfFreshServers(platform: Setup['platform'], size: Size, first: number) {
+  const contenders = Object.entries(CONTENDERS);
   const measures = {} as Record<Name, () => Promise<number>>;
   const stops = [];
-  for (const [name, [library, route]] of Object.entries(CONTENDERS)) {
+  for (const [name, [library, route]] of [
+    ...contenders.slice(first),
+    ...contenders.slice(0, first),
+  ]) {
     const { measure, stop } = await startServer({ platform, library }, route, size);
     measures[name as Name] = measure;
     stops.push(stop);
@@ -83,11 +89,11 @@ async function ratesOfFreshServers(platform: Setup['platform'], size: Size) {
 }
 
 async function onPlatform(platform: Setup['platform'], size: Size): Promise<Finding[]> {
-  const rates = { bare: 0, undecorated: 0, shed: 0, protected: 0, opossum: 0 };
-  for (let set = 0; set < SETS; set++) {
-    for (const [name, rate] of Object.entries(await ratesOfFreshServers(platform, size)))
-      rates[name as Name] += rate / SETS;
-  }
+  const sets: Record<Name, number>[] = [];
+  for (let set = 0; set < SETS; set++) sets.push(await ratesOfFreshServers(platform, size, set));
+  const rates = Object.fromEntries(
+    Object.keys(CONTENDERS).map((name) => [name, median(sets.map((set) => set[name as Name]))]),
+  ) as Record<Name, number>;
   const work = (route: string) => `${platform}, ${size} reply: ${route}`;
   const overBare = (route: string, name: keyof typeof GOALS) =>
     ratioFinding(work(route), rates[name], 'bare', rates.bare, GOALS[name]);
