@@ -52,7 +52,12 @@ export {
   type Settle,
 } from './call/operation.js';
 export { SharedWork } from './call/shared-work.js';
-export { claimWrite, type WriteGuard } from './call/write-guard.js';
+export {
+  attemptBarredFromWriting,
+  claimWrite,
+  reserveWrites,
+  type WriteGuard,
+} from './call/write-guard.js';
 export type { CallContext } from './context/call-context.js';
 export { Caller, InboundRequest } from './context/inbound-request.js';
 export {

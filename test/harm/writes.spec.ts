@@ -131,6 +131,45 @@ it.each([0, 100])(
   },
 );
 
+describe.each([
+  ['a hedge', { hedge: { after: 50 } }],
+  ['a retry after attemptTimeout', { retry: { delay: 0, attemptTimeout: 50 } }],
+])('with %s around a slow batch that others share', (_, options) => {
+  async function start(method: 'get' | 'post') {
+    @Injectable()
+    class Jobs {
+      @Batched({ method: 'all', scope: 'app' }) async one(_job: string): Promise<string> {
+        return boom();
+      }
+      async all(jobs: string[]) {
+        if (jobs.includes('b')) await app.clock.sleep(200);
+        await app.http[method](jobs.join('-'));
+        return jobs;
+      }
+    }
+    const app = await startShop({}, [Jobs]);
+    const jobs = app.app.get(Jobs);
+    const call = track(app.resilience.run({ key: 'job', ...options }, () => jobs.one('a')));
+    const others = Promise.all([jobs.one('b'), app.clock.sleep(55).then(() => jobs.one('c'))]);
+    await app.clock.advance(70);
+    return { app, call, others };
+  }
+
+  it('a write goes out once, and fails nobody else', async () => {
+    const { app, others } = await start('post');
+    await app.clock.advance(200);
+    expect(await others).toEqual(['b', 'c']);
+    expect(app.paths().toSorted()).toEqual(['a-b', 'c']);
+  });
+
+  it('a read is still answered by the second attempt', async () => {
+    const { app, call, others } = await start('get');
+    await expectSoon(() => call.value).toBe('a');
+    await app.clock.advance(200);
+    expect(await others).toEqual(['b', 'c']);
+  });
+});
+
 it('a POST that was refused a connection is retried', async () => {
   const app = await startShop();
   for (const send of [() => app.down.post(), () => app.http.post(app.downUrl)]) {

@@ -18,7 +18,12 @@ export class Retries {
   private timer: Timer | undefined = undefined;
   private isStopped: boolean = false;
   /** How many writes may have arrived and, while any has, the number of the one attempt that may write. */
-  private writes: Record<WriteKind | 'writer', number> = { post: 0, stream: 0, writer: 0 };
+  private writes: Record<WriteKind | 'reserved' | 'writer', number> = {
+    post: 0,
+    stream: 0,
+    reserved: 0,
+    writer: 0,
+  };
 
   constructor(private readonly execution: Execution) {}
 
@@ -81,11 +86,19 @@ export class Retries {
   }
 
   hasRivalWriter(attempt: Attempt): boolean {
-    return this.written !== undefined && this.writes.writer !== attempt.number;
+    return (
+      (this.written !== undefined || this.writes.reserved > 0) &&
+      this.writes.writer !== attempt.number
+    );
+  }
+
+  /** A rival has written nothing yet, but may do so in work that cannot be stopped. */
+  isReservedAgainst(attempt: Attempt): boolean {
+    return this.written === undefined && this.hasRivalWriter(attempt);
   }
 
   /** Returns what takes the note back. */
-  noteWrite(attempt: Attempt, kind: WriteKind): () => void {
+  noteWrite(attempt: Attempt, kind: WriteKind | 'reserved'): () => void {
     this.writes.writer = attempt.number;
     this.writes[kind]++;
     return () => {

@@ -6,6 +6,7 @@ import { SharedScope } from '../context/shared-scope.js';
 import { Outcome } from '../counters.js';
 import type { Call } from './call.js';
 import { Execution } from './execution.js';
+import type { WriteGuard } from './write-guard.js';
 
 /**
  * One execution that many calls wait for: equal calls of a cached method, or the calls of a batch.
@@ -41,6 +42,10 @@ export class SharedWork {
 
   get ended(): boolean {
     return this.execution?.ended ?? false;
+  }
+
+  get writeGuards(): readonly WriteGuard[] | undefined {
+    return this.scope.writeGuards;
   }
 
   ran(now: number): number {

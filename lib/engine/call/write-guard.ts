@@ -24,6 +24,12 @@ function stillBinds({ attempt: { execution, startedAt } }: WriteGuard): boolean 
   return mayRepeat && execution.command.engine.clock.now() < startedAt + LONGEST_GUARD;
 }
 
+function bindingOn(guards: readonly WriteGuard[] | undefined, kind: WriteKind): WriteGuard[] {
+  return (
+    guards?.filter((guard) => (kind === 'stream' || !guard.postsAreSafe) && stillBinds(guard)) ?? []
+  );
+}
+
 /** The guards for this attempt's body. Most have none. */
 export function guardsWithin(attempt: Attempt): readonly WriteGuard[] | undefined {
   const { retries, plan, writeGuards: outer } = attempt.execution;
@@ -41,9 +47,7 @@ export function guardsWithin(attempt: Attempt): readonly WriteGuard[] | undefine
  * the request certainly did not arrive.
  */
 export function claimWrite(guards: readonly WriteGuard[] | undefined, kind: WriteKind): () => void {
-  const binding =
-    guards?.filter((guard) => (kind === 'stream' || !guard.postsAreSafe) && stillBinds(guard)) ??
-    [];
+  const binding = bindingOn(guards, kind);
   const beaten = binding.filter(({ attempt }) =>
     attempt.execution.retries!.hasRivalWriter(attempt),
   );
@@ -61,4 +65,29 @@ export function claimWrite(guards: readonly WriteGuard[] | undefined, kind: Writ
     .filter((guard) => !beaten.includes(guard))
     .map(({ attempt }) => attempt.execution.retries!.noteWrite(attempt, kind));
   return () => releases.splice(0).forEach((release) => release());
+}
+
+/**
+ * Work that others share cannot be stopped at its write, so until it ends, the rivals of the attempts
+ * in it may read but not write. Returns what lifts that.
+ */
+export function reserveWrites(guards: readonly WriteGuard[] | undefined): () => void {
+  const releases = bindingOn(guards, 'post')
+    .filter(
+      ({ attempt, isShared }) => isShared && !attempt.execution.retries!.hasRivalWriter(attempt),
+    )
+    .map(({ attempt }) => attempt.execution.retries!.noteWrite(attempt, 'reserved'));
+  return () => releases.splice(0).forEach((release) => release());
+}
+
+/** The attempt around this code that a rival's reservation keeps from writing, if any. */
+export function attemptBarredFromWriting(
+  guards: readonly WriteGuard[] | undefined,
+): Attempt | undefined {
+  return (
+    guards &&
+    bindingOn(guards, 'post').find(({ attempt }) =>
+      attempt.execution.retries!.isReservedAgainst(attempt),
+    )?.attempt
+  );
 }

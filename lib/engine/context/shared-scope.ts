@@ -1,5 +1,6 @@
 import type { Bulkhead, Slot } from '../bulkhead/bulkhead.js';
 import type { Admission } from '../call/admission.js';
+import type { Attempt } from '../call/attempt.js';
 import type { Call } from '../call/call.js';
 import type { WriteGuard } from '../call/write-guard.js';
 import { PRIORITIES, type PriorityName } from '../priority.js';
@@ -32,7 +33,14 @@ export class SharedScope extends Scope {
     const around = this.scopesAround();
     const guards = around.flatMap((scope) => scope?.writeGuards ?? []);
     if (guards.length === 0) return undefined;
-    return around.length === 1 ? guards : guards.map((guard) => ({ ...guard, isShared: true }));
+    const callers = new Map<Attempt, number>();
+    for (const scope of around) {
+      for (const attempt of new Set(scope?.writeGuards?.map((guard) => guard.attempt)))
+        callers.set(attempt, (callers.get(attempt) ?? 0) + 1);
+    }
+    return guards.map((guard) =>
+      callers.get(guard.attempt)! < around.length ? { ...guard, isShared: true } : guard,
+    );
   }
 
   /** A caller with more time may still join, so no caller's own deadline is passed on. */

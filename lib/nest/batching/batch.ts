@@ -3,6 +3,8 @@ import {
   Activity,
   Call,
   claimWrite,
+  Outcome,
+  reserveWrites,
   SharedWork,
   type Attempt,
   type Command,
@@ -10,6 +12,7 @@ import {
   type Operation,
   type Settle,
 } from '../../engine/index.js';
+import { CommandTimeoutError } from '../../errors.js';
 
 /** A `@Batched` method's options, resolved. */
 export interface BatchPlan {
@@ -69,12 +72,20 @@ export class Batch {
   /** Each call, with its place in the list once that is sent. */
   private readonly places = new Map<Call, number>();
   private readonly answers = new Map<Call, Promise<unknown>>();
+  private endReservation: (() => void) | undefined = undefined;
 
+  /** @param isForOneAttempt It serves nobody else, so its write can be refused like any other. */
   constructor(
     private readonly plan: BatchPlan,
     request: InboundRequest | undefined,
+    private readonly isForOneAttempt: boolean,
   ) {
-    this.work = new SharedWork(request, request !== undefined);
+    this.work = new SharedWork(request, request !== undefined, (outcome, result, degraded) => {
+      // After a timeout the list method runs on, and may yet write.
+      const mayRunOn =
+        degraded || outcome === Outcome.cancelled || result instanceof CommandTimeoutError;
+      if (!mayRunOn) this.endReservation?.();
+    });
   }
 
   get size(): number {
@@ -109,13 +120,16 @@ export class Batch {
   /** A call that has stopped waiting was told that it never started, so it is left out. */
   send(): void {
     const { command, listCommand, sharedContext } = this.plan;
-    // An attempt that has failed may no longer wait for its answer.
-    for (const call of dropRivals([...this.places.keys()])) this.answers.get(call)!.catch(() => {});
-    const calls = [...this.places.keys()].filter(({ ended }) => !ended);
+    const joined = [...this.places.keys()];
+    // An attempt that drops out, now or at its write, may no longer wait for its answer.
+    for (const call of this.isForOneAttempt ? joined : dropRivals(joined))
+      this.answers.get(call)!.catch(() => {});
+    const calls = joined.filter(({ ended }) => !ended);
     if (calls.length === 0) return;
     calls.forEach((call, place) => this.places.set(call, place));
     listCommand?.stats.count(Activity.batched, command.engine.clock.now(), calls.length);
     const items = calls.map(({ args }) => args[0]);
+    this.endReservation = reserveWrites(this.work.writeGuards);
     (sharedContext ?? calls[0]!.context).runInAsyncScope(() => this.work.start(calls[0]!, items));
     // Such a body does nothing but wait, and the batch must learn when nobody is left.
     for (const call of calls) singleAttemptOf(call)?.onAbort((reason) => call.cancel(reason));

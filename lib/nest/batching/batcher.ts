@@ -1,4 +1,10 @@
-import { currentScope, type InboundRequest, type Timer } from '../../engine/index.js';
+import {
+  attemptBarredFromWriting,
+  currentScope,
+  type Attempt,
+  type InboundRequest,
+  type Timer,
+} from '../../engine/index.js';
 import type { Binding } from '../methods/runtime-slot.js';
 import { Batch, type BatchPlan } from './batch.js';
 
@@ -20,6 +26,7 @@ function atEndOfTurn(callback: () => void): Timer {
 /** Gathers the calls of one `@Batched` method of one class, within one application. */
 export class Batcher implements Binding {
   private readonly appWide: OpenBatches | undefined;
+  private readonly byAttempt = new WeakMap<Attempt, OpenBatches>();
 
   constructor(private readonly plan: BatchPlan) {
     this.appWide = plan.sharedContext && new WeakMap();
@@ -27,24 +34,32 @@ export class Batcher implements Binding {
 
   call(receiver: object, [item]: unknown[]): Promise<unknown> {
     const request = this.appWide ? undefined : currentScope()?.request;
-    // Outside a request, nothing says whose call this is, so it goes alone.
-    const open: OpenBatches =
-      this.appWide ?? request?.valueFor(this, () => new WeakMap()) ?? new WeakMap();
-    const { batch } = open.get(receiver) ?? this.openBatch(open, receiver, request);
+    // Its rival is in a batch that may write, so it must go where its own write can be refused.
+    const barred = attemptBarredFromWriting(currentScope()?.writeGuards);
+    const open = barred ? this.batchesOf(barred) : this.sharedBatches(request);
+    const { batch } =
+      open.get(receiver) ??
+      this.openBatch(open, receiver, new Batch(this.plan, request, barred !== undefined));
     const result = batch.add(receiver, item);
     if (batch.size >= this.plan.maxSize) this.send(open, receiver);
     return result;
   }
 
-  private openBatch(
-    open: OpenBatches,
-    receiver: object,
-    request: InboundRequest | undefined,
-  ): OpenBatch {
+  /** Outside a request, nothing says whose call this is, so it goes alone. */
+  private sharedBatches(request: InboundRequest | undefined): OpenBatches {
+    return this.appWide ?? request?.valueFor(this, () => new WeakMap()) ?? new WeakMap();
+  }
+
+  private batchesOf(attempt: Attempt): OpenBatches {
+    if (!this.byAttempt.has(attempt)) this.byAttempt.set(attempt, new WeakMap());
+    return this.byAttempt.get(attempt)!;
+  }
+
+  private openBatch(open: OpenBatches, receiver: object, batch: Batch): OpenBatch {
     const { window, command } = this.plan;
     const send = (): void => this.send(open, receiver);
     const timer = window > 0 ? command.engine.clock.setTimer(send, window) : atEndOfTurn(send);
-    const opened = { batch: new Batch(this.plan, request), timer };
+    const opened = { batch, timer };
     open.set(receiver, opened);
     return opened;
   }
